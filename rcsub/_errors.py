@@ -1,0 +1,42 @@
+"""The errors that rcsub raises, and the one pattern that their messages follow."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class RcsubError(Exception):
+    """Something that rcsub can explain in one message."""
+
+
+class UsageError(RcsubError, ValueError):
+    """A mistake in what was asked for. The command line exits with 2."""
+
+
+class DivergenceError(RcsubError, ArithmeticError):
+    """A simulation blew up. In a study this is a result: the run gets the worst score."""
+
+
+class StoreError(RcsubError):
+    """Stored data is damaged, or could not be written."""
+
+
+def must(thing: str, requirement: str, found: object, remedy: str) -> UsageError:
+    """Build the error "THING must REQUIREMENT, but it is FOUND. REMEDY."."""
+    return UsageError(f"{thing} must {requirement}, but it is {found}. {remedy}.")
+
+
+def unknown(kind: str, name: str, known: Iterable[str], remedy: str = "") -> UsageError:
+    """Build the error for a name that does not exist, with its near matches."""
+    by_lower_case = {option.lower(): option for option in sorted(known)}
+    near = [
+        by_lower_case[match] for match in difflib.get_close_matches(name.lower(), by_lower_case)
+    ]
+    options = list(by_lower_case.values())
+    parts = [f"There is no {kind} {name!r}."]
+    if near:
+        parts.append(f"Did you mean {' or '.join(map(repr, near))}?")
+    if options:
+        parts.append(f"Choose from: {', '.join(options[:40])}{', ...' * (len(options) > 40)}.")
+    if remedy:
+        parts.append(f"{remedy}.")
+    return UsageError(" ".join(parts))

@@ -1,0 +1,242 @@
+"""The linear readout: ridge regression through a QR and an SVD of the states themselves.
+
+With z the readings standardised on the training rows, it minimises |y - z w - b|^2 + alpha |w|^2,
+which is scikit-learn's convention. The normal equations are never formed: they square the
+condition number, and lose the faint directions in which a reservoir keeps its oldest memories.
+"""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import scipy.linalg
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from rcsub._arrays import Floats, as_series
+from rcsub._errors import must
+from rcsub._states import require_rows, trial_slices
+
+PENALTIES = np.array([*10.0 ** np.arange(7, -25, -1), 0.0])
+"""The penalties tried, strongest first so that a tie goes to the steadier readout."""
+VALIDATION_SHARE = 0.2
+"""The last share of the training rows, on which the penalty is chosen."""
+MIN_ROWS = 10
+_ROUND_OFF = 1e-15
+
+
+@dataclass(frozen=True, eq=False)
+class Readout:
+    """A fitted readout: y = ((x - mean) / scale) @ weights + intercept.
+
+    Attributes:
+        mean, scale: Of each reading, over the training rows.
+        weights: Shape (reading, output), for standardised readings.
+        intercept, penalty: One for each output.
+        rank: How many independent directions the training rows had.
+    """
+
+    mean: Floats
+    scale: Floats
+    weights: Floats
+    intercept: Floats
+    penalty: Floats
+    rank: int
+    nodes: tuple[str, ...] | None = None
+    origin: Any = None
+    flat: bool = False
+
+    def __call__(self, readings: Floats) -> Floats:
+        """Map readings, one row or many, to outputs."""
+        return (readings - self.mean) / self.scale @ self.weights + self.intercept
+
+    def predict(self, states: xr.Dataset | ArrayLike) -> xr.DataArray:
+        """Return an output for every row: (time, output), or (time,) for a flat target."""
+        readings = _readings(states)
+        if readings.shape[1] != len(self.mean):
+            raise must(
+                "The width of the states",
+                f"be {len(self.mean)}, as when the readout was fitted",
+                readings.shape[1],
+                "Simulate the same substrate with the same seed",
+            )
+        coords = {}
+        if isinstance(states, xr.Dataset):
+            readings = self._aligned(states, readings)
+            coords = {key: states[key] for key in ("time", "trial") if key in states.coords}
+        outputs = xr.DataArray(self(readings), coords, ("time", "output"), name="prediction")
+        return outputs.squeeze("output") if self.flat else outputs
+
+    def _aligned(self, states: xr.Dataset, readings: Floats) -> Floats:
+        if self.origin and _origin(states) not in (None, self.origin):
+            warnings.warn(
+                "These states come from another device than the readout was fitted on. "
+                "Simulate with the same substrate and seed to get the same device.",
+                stacklevel=3,
+            )
+        column = {str(node): i for i, node in enumerate(states["node"].values)}
+        if self.nodes is None or tuple(column) == self.nodes:
+            return readings
+        if absent := [node for node in self.nodes if node not in column]:
+            raise must(
+                f"Node {absent[0]!r}",
+                "be among the states, as when the readout was fitted",
+                "missing",
+                "Use states of the same device",
+            )
+        return readings[:, [column[node] for node in self.nodes]]
+
+
+def fit(
+    states: xr.Dataset | ArrayLike,
+    targets: ArrayLike | None = None,
+    *,
+    washout: int = 0,
+    ridge: float | None = None,
+) -> Readout:
+    """Fit a readout that maps row t of the states to row t of the targets.
+
+    Args:
+        states: A state dataset, or an array (time, node).
+        targets: Shape (time,) or (time, output). By default, the dataset's own target.
+        washout: Rows to leave out at the start of each trial.
+        ridge: The penalty. By default each output gets the one that does best on the last fifth
+            of the rows, and is then refitted on all of them.
+    """
+    readings = _readings(states)
+    dataset = states if isinstance(states, xr.Dataset) else None
+    if targets is None:
+        if dataset is None or "target" not in dataset:
+            raise must("The target", "be given or be in the dataset", "missing", "Pass targets")
+        targets = dataset["target"]
+    outputs = as_series(targets, "The target")
+    require_rows(outputs, len(readings), "The target")
+    trial = dataset["trial"].values if dataset is not None and "trial" in dataset.coords else None
+    trials = trial_slices(trial, len(readings))
+    shortest = min(rows.stop - rows.start for rows in trials)
+    if not 0 <= washout < shortest:
+        raise must(
+            "The washout",
+            f"be from 0 to {shortest - 1}, shorter than the data",
+            washout,
+            "Shorten it, or simulate more steps",
+        )
+    kept = np.concatenate([np.arange(rows.start + washout, rows.stop) for rows in trials])
+    readout = replace(solve(readings[kept], outputs[kept], ridge), flat=np.ndim(targets) == 1)
+    if dataset is None:
+        return readout
+    return replace(readout, nodes=tuple(map(str, dataset["node"].values)), origin=_origin(dataset))
+
+
+def solve(readings: Floats, targets: Floats, ridge: float | None = None) -> Readout:
+    """Fit a readout on all rows given; with no `ridge`, choose each output's penalty first."""
+    if ridge is not None and not 0 <= ridge < np.inf:
+        raise must("The ridge penalty", "be 0 or more", ridge, "Leave it out to have it chosen")
+    regression = Regression(readings, targets)
+    return regression.readout(regression.best_penalties() if ridge is None else ridge)
+
+
+class Regression:
+    """One factorisation of the training rows, which serves every target and every penalty."""
+
+    def __init__(self, readings: Floats, targets: Floats) -> None:
+        if len(readings) < MIN_ROWS:
+            raise must(
+                "The number of training rows",
+                f"be at least {MIN_ROWS}",
+                len(readings),
+                "Shorten the washout, or use more data",
+            )
+        self._mean, spread = readings.mean(axis=0), readings.std(axis=0)
+        # A reading that only flickers in its last bits is constant, and gets no weight.
+        constant = np.ptp(readings, axis=0) <= 4 * np.spacing(np.abs(self._mean))
+        self._scale = np.where(constant | (spread == 0), np.inf, spread)
+        self._offset = targets.mean(axis=0)
+        design = np.ones((len(readings), readings.shape[1] + 1), order="F")
+        design[:, 1:] = (readings - self._mean) / self._scale
+        centred = targets - self._offset
+        self.n_fitting = len(readings) - round(VALIDATION_SHARE * len(readings))
+        self._fitting = _Triangle.of(design[: self.n_fitting], centred[: self.n_fitting])
+        self._held_out = _Triangle.of(design[self.n_fitting :], centred[self.n_fitting :])
+
+    def candidates(self, penalties: Floats = PENALTIES) -> Iterator[Readout]:
+        """A readout for each penalty, fitted without the validation rows."""
+        spectrum = _Spectrum(self._fitting)
+        return (self._readout(spectrum, penalty) for penalty in penalties)
+
+    def best_penalties(self) -> Floats:
+        """For each target, the penalty with the least squared error on the validation rows."""
+        spectrum = _Spectrum(self._fitting)
+        factor, projected = self._held_out.factor, self._held_out.projected
+        errors = [
+            np.square(factor @ spectrum.coefficients(penalty) - projected).sum(axis=0)
+            for penalty in PENALTIES
+        ]
+        return np.asarray(PENALTIES[np.argmin(errors, axis=0)])
+
+    def readout(self, penalty: float | Floats) -> Readout:
+        """The readout fitted on all rows."""
+        return self._readout(_Spectrum(self._fitting.joined(self._held_out)), penalty)
+
+    def _readout(self, spectrum: "_Spectrum", penalty: float | Floats) -> Readout:
+        coefficients = spectrum.coefficients(penalty)
+        return Readout(
+            mean=self._mean,
+            scale=np.where(np.isinf(self._scale), 1.0, self._scale),
+            weights=np.where(np.isinf(self._scale)[:, None], 0.0, coefficients[1:]),
+            intercept=coefficients[0] + self._offset,
+            penalty=np.broadcast_to(penalty, self._offset.shape).astype(np.float64),
+            rank=spectrum.rank,
+        )
+
+
+@dataclass(frozen=True)
+class _Triangle:
+    """R and Q'y of design = QR: all that least squares needs to know about some rows."""
+
+    factor: Floats
+    projected: Floats
+
+    @classmethod
+    def of(cls, design: Floats, targets: Floats) -> Self:
+        size = min(design.shape)
+        reflectors, blocks, _ = scipy.linalg.lapack.dgeqrt(min(32, size), design)
+        projected, _ = scipy.linalg.lapack.dgemqrt(reflectors[:, :size], blocks, targets, trans="T")
+        return cls(np.triu(reflectors[:size]), projected[:size].copy())
+
+    def joined(self, other: Self) -> Self:
+        return self.of(
+            np.vstack([self.factor, other.factor]), np.vstack([self.projected, other.projected])
+        )
+
+
+class _Spectrum:
+    """The SVD of a triangle whose first column is the intercept, which is never penalised."""
+
+    def __init__(self, triangle: _Triangle) -> None:
+        self._triangle = triangle
+        left, values, right = scipy.linalg.svd(triangle.factor[1:, 1:], full_matrices=False)
+        self.rank = int(np.sum(values > _ROUND_OFF * values[0]))
+        self._values = values[: self.rank, None]
+        self._right = right[: self.rank].T
+        self._loadings = left[:, : self.rank].T @ triangle.projected[1:]
+
+    def coefficients(self, penalty: float | Floats) -> Floats:
+        weights = self._right @ (self._values / (self._values**2 + penalty) * self._loadings)
+        first = self._triangle.factor[0]
+        return np.vstack([(self._triangle.projected[0] - first[1:] @ weights) / first[0], weights])
+
+
+def _readings(states: xr.Dataset | ArrayLike) -> Floats:
+    if not isinstance(states, xr.Dataset):
+        return as_series(states, "The states")
+    if "states" not in states:
+        raise must("The dataset's `states`", "be there", "missing", "Pass a state dataset")
+    return as_series(states["states"].transpose("time", ...).values, "The states")
+
+
+def _origin(states: xr.Dataset) -> Any:
+    attrs = states.attrs
+    return (attrs["substrate"], attrs.get("seed")) if attrs.get("substrate") else None
