@@ -15,28 +15,63 @@ if TYPE_CHECKING:
     from rcsub._errors import UsageError as UsageError
     from rcsub._errors import must as must
     from rcsub._errors import unknown as unknown
+    from rcsub._experiment import Experiment as Experiment
+    from rcsub._experiment import Finding as Finding
+    from rcsub._experiment import Outcome as Outcome
+    from rcsub._experiment import Setup as Setup
     from rcsub._hooks import hookimpl as hookimpl
     from rcsub._jit import jit as jit
     from rcsub._params import ArrayParam as ArrayParam
     from rcsub._params import Range as Range
     from rcsub._params import param as param
+    from rcsub._progress import progress as progress
     from rcsub._readout import Readout as Readout
     from rcsub._readout import fit as fit
+    from rcsub._registry import substrate as substrate
+    from rcsub._registry import substrates as substrates
+    from rcsub._registry import task as task
+    from rcsub._registry import tasks as tasks
+    from rcsub._report.style import COLOURS as COLOURS
+    from rcsub._report.style import new_figure as new_figure
+    from rcsub._reproduce import reproduce as reproduce
     from rcsub._seeds import stream as stream
     from rcsub._states import Drive as Drive
+    from rcsub._store.archive import pack as pack
+    from rcsub._store.datasets import open_states as open_states
+    from rcsub._store.datasets import save_states as save_states
+    from rcsub._store.store import Store as Store
+    from rcsub._store.substrates import open_substrate as open_substrate
+    from rcsub._store.substrates import save_substrate as save_substrate
     from rcsub._substrate import Device as Device
     from rcsub._substrate import Substrate as Substrate
+    from rcsub._tasks.base import Baseline as Baseline
+    from rcsub._tasks.base import Score as Score
+    from rcsub._tasks.base import Task as Task
+    from rcsub._tasks.metrics import NMSE as NMSE
+    from rcsub._tasks.metrics import NRMSE as NRMSE
+    from rcsub._tasks.metrics import Metric as Metric
 
 _EXPORTS = {
     "_arrays": ("Floats",),
     "_errors": ("DivergenceError", "RcsubError", "StoreError", "UsageError", "must", "unknown"),
+    "_experiment": ("Experiment", "Finding", "Outcome", "Setup"),
     "_hooks": ("hookimpl",),
     "_jit": ("jit",),
     "_params": ("ArrayParam", "Range", "param"),
+    "_progress": ("progress",),
     "_readout": ("Readout", "fit"),
+    "_registry": ("substrate", "substrates", "task", "tasks"),
+    "_report.style": ("COLOURS", "new_figure"),
+    "_reproduce": ("reproduce",),
     "_seeds": ("stream",),
     "_states": ("Drive",),
+    "_store.archive": ("pack",),
+    "_store.datasets": ("open_states", "save_states"),
+    "_store.store": ("Store",),
+    "_store.substrates": ("open_substrate", "save_substrate"),
     "_substrate": ("Device", "Substrate"),
+    "_tasks.base": ("Baseline", "Score", "Task"),
+    "_tasks.metrics": ("Metric", "NMSE", "NRMSE"),
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
 

@@ -5,7 +5,9 @@ import hashlib
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import is_dataclass
 from pathlib import Path
+from pickle import PicklingError
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -57,6 +59,11 @@ def note_loaded(cls: type) -> None:
     """Remember what a class's files held when Python read them."""
     if not _is_core(cls.__module__) and _has_file(cls.__module__):
         _as_loaded[cls] = _package_digest(cls.__module__, _CODE)
+
+
+def loaded_digests() -> dict[str, str]:
+    """For each module that defined a substrate or a task, what its package held when imported."""
+    return {cls.__module__: loaded for cls, loaded in _as_loaded.items()}
 
 
 def source_digest(cls: type) -> str:
@@ -145,7 +152,10 @@ class _Walk:
             return self._module(value.__name__)
         if isinstance(value, type | FunctionType):
             return self._definition(value) if self._is_new(value) else value.__qualname__
-        return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
+        try:
+            return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
+        except (TypeError, PicklingError):  # a lock or an open file: it has no value to hash
+            return type(value).__qualname__
 
     def _is_new(self, value: Any) -> bool:
         new = id(value) not in self._seen
@@ -160,10 +170,13 @@ class _Walk:
             bases = self.describe(value.__bases__) if isinstance(value, type) and plugin else []
             return [value.__qualname__, self._module(module, plugin=plugin), bases]
         if isinstance(value, type):
+            written = {"__post_init__", "__call__", "model_post_init"}
+            if not is_dataclass(value):
+                written.add("__init__")
             members = {
                 key: member
                 for key, member in sorted(vars(value).items())
-                if not key.startswith(("__", "_abc_", "model_")) or _is_written(member)
+                if not key.startswith(("__", "_abc_", "model_")) or key in written
             }
             return [self.describe(value.__bases__), self.describe(members)]
         names = sorted(set(_names(value.__code__)) & value.__globals__.keys())
@@ -191,10 +204,3 @@ class _Walk:
         helpers = sorted({_top(module) for module in imported if module} - {_top(name)})
         own = [found for helper in helpers if (found := self._module(helper)) != helper]
         return [_package_digest(name, _CODE | _DATA), own]
-
-
-def _is_written(member: Any) -> bool:
-    """Whether a class's special member is a method that its author wrote."""
-    return isinstance(member, FunctionType) and member.__name__ in {
-        "__init__", "__post_init__", "__call__", "model_post_init",
-    } and not member.__code__.co_filename.startswith("<string>")  # fmt: skip

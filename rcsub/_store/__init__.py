@@ -1,0 +1,1 @@
+"""Crash-safe, checksummed zarr storage."""

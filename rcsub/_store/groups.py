@@ -1,0 +1,153 @@
+"""One dataset as a sealed zarr group: its files, and a checksum of each.
+
+Zarr reads a missing chunk as NaN and cannot notice a changed attribute. So every group has a
+child, `checksums`, whose attributes hash all its other files, and reading checks them. Being a
+child, the seal does not follow a dataset that a user edits and saves with xarray.
+"""
+
+import hashlib
+import json
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import xarray as xr
+from zarr.codecs import ZstdCodec
+from zarr.core.buffer.cpu import Buffer
+from zarr.storage import MemoryStore
+
+from rcsub._errors import StoreError, must
+from rcsub._states import require_format
+
+Location: TypeAlias = Path | zipfile.Path
+Files: TypeAlias = dict[str, bytes]
+
+METADATA = "zarr.json"
+SEAL = f"checksums/{METADATA}"
+_UNREADABLE = (OSError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+
+
+def group_document(attributes: Mapping[str, Any]) -> bytes:
+    """The zarr.json of a group without arrays."""
+    document = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
+    return json.dumps(document, separators=(",", ":"), sort_keys=True, allow_nan=False).encode()
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def seal(files: Files) -> Files:
+    return files | {SEAL: group_document({name: _sha256(data) for name, data in files.items()})}
+
+
+def encode(dataset: xr.Dataset) -> Files:
+    """Turn a dataset into the files of a sealed group that plain xarray opens without warnings."""
+    dataset = dataset.drop_encoding()
+    for name, variable in dataset.variables.items():
+        if not isinstance(name, str) or "/" in name or name in ("checksums", METADATA):
+            raise must("A variable's name", "be plain text without '/'", repr(name), "Rename it")
+        variable.attrs = _strict(variable.attrs)
+    dataset.attrs = _strict(dataset.attrs)
+    # Fixed-width strings are not part of the zarr specification.
+    dataset = dataset.assign(
+        {
+            name: variable.to_base_variable().astype(object)
+            for name, variable in dataset.variables.items()
+            if variable.dtype.kind == "U"
+        }
+    )
+    buffers: dict[str, Any] = {}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Consolidated metadata")
+        dataset.to_zarr(
+            MemoryStore(buffers),
+            mode="w-",
+            zarr_format=3,
+            consolidated=True,
+            write_empty_chunks=True,
+            encoding={
+                name: {"compressors": ZstdCodec(level=1, checksum=True)}
+                for name in dataset.variables
+            },
+        )
+    return seal({name: buffers.pop(name).to_bytes() for name in sorted(buffers)})
+
+
+def _strict(attributes: Mapping[Any, Any]) -> dict[str, Any]:
+    try:
+        text = json.dumps(dict(attributes), allow_nan=False, default=lambda value: value.tolist())
+    except (AttributeError, TypeError, ValueError) as error:
+        remedy = "Keep NaN, infinities and other objects in variables"
+        raise must("Each attribute", "be strict JSON", f"not ({error})", remedy) from None
+    return dict(json.loads(text))
+
+
+def damaged(group: Location, fault: str) -> StoreError:
+    return StoreError(
+        f"{str(group).rstrip('/')} is damaged: {fault}. Restore it from a copy, or delete it and "
+        "run the command that made it again."
+    )
+
+
+def read_file(group: Location, name: str) -> bytes:
+    try:
+        return (group / name).read_bytes()
+    except _UNREADABLE as error:
+        fault = f"cannot be read ({error})" if (group / name).exists() else "is missing"
+        raise damaged(group, f"{name} {fault}") from None
+
+
+def parse_attributes(group: Location, name: str, content: bytes) -> dict[str, Any]:
+    try:
+        return dict(json.loads(content)["attributes"])
+    except (ValueError, KeyError, TypeError):
+        raise damaged(group, f"{name} is not a zarr document") from None
+
+
+def is_sealed(group: Location) -> bool:
+    return (group / "checksums").exists()
+
+
+def checksums(group: Location) -> dict[str, str]:
+    content = read_file(group, SEAL)
+    listed = parse_attributes(group, SEAL, content)
+    inside = all(not name.startswith("/") and ".." not in name.split("/") for name in listed)
+    if content != group_document(listed) or METADATA not in listed or not inside:
+        raise damaged(group, f"{SEAL} was changed")
+    return listed
+
+
+def _checked(group: Location, name: str, checksum: str) -> bytes:
+    content = read_file(group, name)
+    if _sha256(content) != checksum:
+        raise damaged(group, f"{name} does not match its checksum")
+    return content
+
+
+def checked_files(group: Location) -> Iterator[tuple[str, bytes]]:
+    return ((name, _checked(group, name, sha)) for name, sha in checksums(group).items())
+
+
+def read_attributes(group: Location) -> dict[str, Any]:
+    """Read and check a group's attributes alone, which is hundreds of times quicker."""
+    content = _checked(group, METADATA, checksums(group)[METADATA])
+    attributes = parse_attributes(group, METADATA, content)
+    require_format(attributes.get("rcsub_format"), str(group))
+    return attributes
+
+
+def read_dataset(group: Location) -> xr.Dataset:
+    """Read a whole group into memory, checking every file."""
+    read_attributes(group)
+    buffers: dict[str, Any] = {name: Buffer.from_bytes(data) for name, data in checked_files(group)}
+    dataset: xr.Dataset = xr.open_zarr(
+        MemoryStore(buffers, read_only=True),
+        chunks=None,
+        consolidated=False,
+        decode_timedelta=False,
+    )
+    return dataset.load().drop_encoding()

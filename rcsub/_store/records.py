@@ -1,0 +1,119 @@
+"""The attributes of stored runs, tuning trials and studies."""
+
+import math
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from rcsub._states import FORMAT, ModelRecord
+
+
+class MetricRecord(BaseModel):
+    name: str
+    higher_is_better: bool
+    worst: float | None = Field(description="The score of a failed run; null if infinite.")
+
+    @property
+    def worst_value(self) -> float:
+        if self.worst is None:
+            return -math.inf if self.higher_is_better else math.inf
+        return self.worst
+
+
+class Protocol(BaseModel, frozen=True):
+    """How readings become a score. It is the same for every contender."""
+
+    snr: float | None = Field(None, description="Readout noise in dB; null for ideal readings.")
+    bits: int | None = Field(None, description="ADC resolution; null for none.")
+    ridge: float | None = Field(None, description="The penalty; null if chosen on validation rows.")
+    include_input: bool = False
+
+
+class RunRecord(BaseModel):
+    """The attributes of runs/<id>: one contender on one task with one seed."""
+
+    rcsub_format: int = FORMAT
+    kind: Literal["run"] = "run"
+    contender: str = Field(description="The substrate as it would be typed, or a recording's name.")
+    substrate: ModelRecord | None = Field(description="Null for a recording.")
+    recording: str | None = Field(description="Hash of the recorded data used, if any.")
+    task: ModelRecord
+    metric: MetricRecord
+    protocol: Protocol
+    seed: int
+    features: int
+    status: Literal["ok", "diverged"]
+    reason: str | None = Field(None, description="Why it failed.")
+    score: float | None = None
+    score_40db: float | None = None
+    blocks: list[float | None] | None = Field(
+        None, description="On recorded data: the score without each block of test rows in turn."
+    )
+    blocks_40db: list[float | None] | None = None
+    echo_distance: float | None = Field(
+        None,
+        description="After the washout, the distance between the readings from two initial "
+        "states, in standard deviations.",
+    )
+    clipped: float = Field(0, description="Share of input values that the device clipped.")
+    redraws: int = Field(0, description="Input series discarded because their target diverged.")
+    duration: float | None = Field(None, description="Physical seconds for one input.")
+    details: dict[str, float] = Field({}, description="The readout's rank, and the task's extras.")
+    notes: list[str] = []
+    simulation: str | None = Field(None, description="Its group under states/, if kept.")
+    source: str = Field(description="Hash of the plugin's, the task's and the core's code.")
+    versions: dict[str, str]
+
+
+class TrialRecord(BaseModel):
+    """The attributes of trials/<id>: one tuning trial on one tuning seed."""
+
+    rcsub_format: int = FORMAT
+    kind: Literal["trial"] = "trial"
+    contender: str
+    task: str
+    seed: int
+    loss: float | None = Field(description="On validation rows, lower is better; null if failed.")
+    reason: str | None = None
+
+
+class TaskRecord(BaseModel):
+    task: ModelRecord
+    description: str
+    metric: MetricRecord
+    baseline: str = Field(description="What the baseline row is.")
+
+
+class RowRecord(BaseModel):
+    """One row of a study's table."""
+
+    contender: str
+    task: str
+    role: Literal["substrate", "recording", "baseline", "ceiling"]
+    family: str = Field(description="The substrate's name, or the label of a recording.")
+    description: str
+    features: int
+    width: int | None = Field(description="The value of `features` that was asked for.")
+    snr: float | None
+    runs: list[list[str]] = Field(description="Run ids: for each search, one for each seed.")
+    grid: dict[str, Any] = Field({}, description="Its values of a grid over parameters.")
+    grid_of: str | None = Field(None, description="The contender that the grid varies.")
+    chosen: list[dict[str, float]] = Field([], description="Tuned values, for each search.")
+    at_edge: list[str] = Field([], description="Tuned parameters at the end of their range.")
+    notes: list[str] = []
+
+
+class StudyRecord(BaseModel):
+    """The attributes of studies/<id>: what was asked for, and which runs answer it."""
+
+    rcsub_format: int = FORMAT
+    kind: Literal["study"] = "study"
+    title: str | None = None
+    settings: dict[str, Any]
+    seeds: list[int]
+    resampled: Literal["seeds", "searches, then seeds", "trials", "blocks of test rows"]
+    recorded: bool = Field(description="Whether a recording supplied the input.")
+    tasks: dict[str, TaskRecord]
+    rows: list[RowRecord]
+    lost: dict[str, str] = Field({}, description="Runs that gave no result, with the reason.")
+    versions: dict[str, str]

@@ -1,0 +1,68 @@
+"""Saving a substrate, trained weights included, and getting it back."""
+
+from pathlib import Path
+from typing import Any, cast
+
+import xarray as xr
+
+from rcsub._arrays import Floats
+from rcsub._errors import must
+from rcsub._params import Model
+from rcsub._registry import Kind, registry
+from rcsub._states import FORMAT, ModelRecord, package_versions
+from rcsub._store.archive import PathLike, kind_of, locate
+from rcsub._store.datasets import save_dataset
+from rcsub._store.groups import read_dataset
+from rcsub._substrate import Substrate
+
+
+def array_variable(name: str, array: Floats) -> tuple[list[str], Floats]:
+    return [f"{name}_{axis}" for axis in range(array.ndim)], array
+
+
+def restore(kind: Kind, record: ModelRecord, given: dict[str, Any]) -> Model:
+    """Rebuild a substrate or a task from its record and from the values in `given`.
+
+    Only parameters that differ from today's defaults are set, since a plugin may refuse one
+    that its other parameters make idle.
+    """
+    cls = registry().find(kind, record.name)
+    if cls.version != record.version:
+        raise must(
+            f"The installed {kind} {record.name}",
+            f"be model version {record.version}, as stored",
+            f"version {cls.version}",
+            "Install the plugin's release that made it",
+        )
+    defaults = {key: field.default for key, field in cls.model_fields.items()}
+    defaults |= getattr(cls, "presets", {}).get(record.parameters.get("preset"), {})
+    changed = {k: v for k, v in record.parameters.items() if v != defaults.get(k, ...)}
+    return cls(**changed | given)
+
+
+def save_substrate(substrate: Substrate, out: PathLike) -> Path:
+    """Write a substrate to a zarr folder, whose path then serves as a contender."""
+    dataset = xr.Dataset(
+        {name: array_variable(name, array) for name, array in substrate.arrays().items()},
+        attrs={
+            "rcsub_format": FORMAT,
+            "kind": "substrate",
+            "substrate": substrate.record(),
+            "given": list(substrate.given),
+            "versions": package_versions(),
+        },
+    )
+    return save_dataset(dataset, out)
+
+
+def open_substrate(path: PathLike) -> Substrate:
+    """Read a saved substrate. Its plugin must be installed."""
+    group = locate(path)
+    if (kind := kind_of(group)) != "substrate":
+        found = f"a {kind}" if kind else "something that rcsub did not make"
+        raise must(str(path), "be a saved substrate", found, "Make one with rcsub.save_substrate")
+    dataset = read_dataset(group)
+    record = ModelRecord(**dataset.attrs["substrate"])
+    given = {key: record.parameters[key] for key in dataset.attrs["given"]}
+    given |= {str(name): array.values for name, array in dataset.data_vars.items()}
+    return cast(Substrate, restore("substrate", record, given))

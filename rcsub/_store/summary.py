@@ -1,0 +1,64 @@
+"""The derived table of all runs in a store, for people who have xarray but not rcsub."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from rcsub._arrays import digest
+from rcsub._errors import StoreError, UsageError
+from rcsub._states import FORMAT, text
+from rcsub._store.groups import encode
+from rcsub._store.records import RunRecord
+from rcsub._store.store import Store
+
+_COLUMNS: dict[str, tuple[type, Callable[[RunRecord], Any]]] = {
+    "contender": (object, lambda run: run.contender),
+    "substrate": (object, lambda run: run.substrate.name if run.substrate else ""),
+    "task": (object, lambda run: run.task.name),
+    "task_parameters": (object, lambda run: json.dumps(run.task.parameters)),
+    "metric": (object, lambda run: run.metric.name),
+    "seed": (np.int64, lambda run: run.seed),
+    "features": (np.int64, lambda run: run.features),
+    "snr": (float, lambda run: run.protocol.snr),
+    "bits": (float, lambda run: run.protocol.bits),
+    "ridge": (float, lambda run: run.protocol.ridge),
+    "include_input": (bool, lambda run: run.protocol.include_input),
+    "score": (float, lambda run: run.score),
+    "score_40db": (float, lambda run: run.score_40db),
+    "echo_distance": (float, lambda run: run.echo_distance),
+    "status": (object, lambda run: run.status),
+    "reason": (object, lambda run: run.reason or ""),
+    "source": (object, lambda run: run.source),
+}
+
+
+def refresh_summary(store: Store) -> None:
+    """Rebuild `summary` unless it is current. It loops while other writers add runs."""
+    while (ids := store.names("runs")) and _summarised(store) != digest(ids):
+        store.publish("summary", encode(_table(store, ids)), replace=True)
+
+
+def _summarised(store: Store) -> str | None:
+    with suppress(StoreError, UsageError):  # missing or damaged: it is only derived
+        return str(store.get("summary").attrs["runs"])
+    return None
+
+
+def _table(store: Store, ids: list[str]) -> xr.Dataset:
+    rows = {}
+    for run_id in ids:
+        with suppress(StoreError):  # `verify` and any study that uses the run report its damage
+            run = store.record(f"runs/{run_id}", RunRecord)
+            rows[run_id] = [value(run) for _, value in _COLUMNS.values()]
+    return xr.Dataset(
+        {
+            name: ("run", np.array([row[i] for row in rows.values()], dtype=dtype))
+            for i, (name, (dtype, _)) in enumerate(_COLUMNS.items())
+        },
+        coords={"run": text(list(rows))},
+        attrs={"rcsub_format": FORMAT, "kind": "summary", "runs": digest(ids)},
+    )

@@ -1,0 +1,185 @@
+"""Capacities: sums over delays of the squared correlation that a readout reaches."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+import scipy.fft
+import scipy.special
+
+from rcsub._arrays import Floats
+from rcsub._errors import UsageError, must
+from rcsub._params import param
+from rcsub._readout import MIN_ROWS
+from rcsub._states import Drive
+from rcsub._tasks.base import Baseline, Rig, Score, Task, delayed
+from rcsub._tasks.metrics import Metric, squared_correlation
+from rcsub._tasks.split import Split
+
+_FALSE_ALARM = 0.01
+"""The chance that any delay of a device without memory passes the threshold."""
+_CEILING = Baseline(
+    description="a perfect delay line, the most that a readout of this width can reach",
+    first_delay=1,
+    ceiling=True,
+)
+
+
+def require_independent(input: Floats, delays: int, thing: str) -> None:
+    """Refuse an input whose past can be guessed from its present, or from its square."""
+    if input.shape[1] != 1:
+        found = f"{input.shape[1]} channels wide"
+        raise must(f"The input of {thing}", "have one channel", found, "Drive with one input")
+    u = input[:, 0] - input.mean()
+    if not u.any():
+        raise must(f"The input of {thing}", "vary", "constant", "Check its column")
+    signals = np.array([u, u**2 - np.mean(u**2)])
+    norms = np.linalg.norm(signals, axis=1, keepdims=True)
+    spectra = scipy.fft.rfft(signals / np.where(norms > 0, norms, 1), 2 * len(u))
+    both_ways = scipy.fft.irfft(spectra * spectra[0].conj())
+    lags = np.arange(1, min(delays, len(u) - 1) + 1)
+    correlation = np.abs([both_ways[:, lags], both_ways[:, -lags]]).max(axis=(0, 1))
+    if correlation.max() > max(5 / np.sqrt(len(u)), 0.05):
+        raise UsageError(
+            f"The input of {thing} must be independent from step to step, but it is correlated: "
+            f"{correlation.max():.2f} at a delay of {lags[correlation.argmax()]}. Such a drive "
+            "gives away its own past, so a device without memory would score. Use a random "
+            "drive, or another task."
+        )
+
+
+class _Capacity(Task):
+    metric = Metric("capacity", squared_correlation, higher_is_better=True, worst=0, summed=True)
+
+    max_delay: int | None = param(
+        None, "The longest delay; by default it grows with the width.", unit="steps", ge=1
+    )
+    threshold: float | None = param(
+        None,
+        "The r² below which a delay counts as 0; by default what chance passes once in 100 runs.",
+        ge=0,
+        lt=1,
+    )
+
+    def default_delay(self, width: int) -> int:
+        return max(2 * width, 100)
+
+    @property
+    def delays(self) -> range:
+        return range(1, (self.max_delay or self.default_delay(0)) + 1)
+
+    def resolved(self, width: int, recorded: Drive | None = None) -> Self:
+        task = super().resolved(width, recorded)
+        washout, train, _ = task.split
+        # Delays beyond the washout cost training rows: never more than half of them.
+        longest = washout + min(train // 2, train - MIN_ROWS)
+        if (self.max_delay or 1) > longest:
+            raise must(
+                f"{self.name}: max_delay",
+                f"be at most {longest}, the washout and half the training rows",
+                self.max_delay or 1,
+                "Lower it, or lengthen the washout",
+            )
+        task = task.replace(max_delay=self.max_delay or min(self.default_delay(width), longest))
+        if recorded is not None:
+            require_independent(recorded.input, task.delays[-1], self.name)
+        return task
+
+    def for_tuning(self) -> Self:
+        task = super().for_tuning()
+        longest = task.split.washout + task.split.train - MIN_ROWS
+        return task.replace(max_delay=min(self.delays[-1], longest))
+
+    def examples(self, features: Floats, drive: Drive) -> tuple[Floats, Floats, Split]:
+        washout, train, test = self.split
+        unknown_past = max(self.delays[-1] - washout, 0)
+        return (
+            features,
+            self.answer(drive),
+            Split(washout + unknown_past, train - unknown_past, test),
+        )
+
+    def measure(self, prediction: Floats, target: Floats) -> Floats:
+        r2 = squared_correlation(prediction, target)
+        threshold = self.threshold
+        if threshold is None:  # r² of unrelated series follows Beta(1/2, (n - 2)/2)
+            chance = _FALSE_ALARM / len(r2)
+            threshold = scipy.special.betainccinv(0.5, (len(target) - 2) / 2, chance)
+        return np.where(r2 > threshold, r2, 0.0)
+
+    def labels(self, count: int) -> list[str]:
+        return [str(delay) for delay in self.delays]
+
+    def score(
+        self, features: Floats, drive: Drive, ridge: float | None = None, rig: Rig | None = None
+    ) -> Score:
+        score = super().score(features, drive, ridge)
+        if score.by_target[-5:].mean() < 0.05:
+            return score
+        note = f"memory reaches past delay {self.delays[-1]}, so this is too low; raise max_delay"
+        return replace(score, notes=[note])
+
+
+class Memory(_Capacity):
+    """Linear memory capacity: how many past inputs the readings hold.
+
+    MC = Σ r²(u(t-k), y_k(t)) over delays k from 1, on the test rows, for independent uniform
+    input. It cannot exceed the number of readings. Delays run to twice the width, and to 100 at
+    least; those that chance could explain count as 0.
+    """
+
+    name = "memory"
+    baseline = _CEILING
+
+    def drive(self, rng: np.random.Generator) -> Drive:
+        return Drive(rng.uniform(0, 0.5, self.split.rows), 0, 0.5)
+
+    def targets(self, input: Floats) -> Floats:
+        return delayed(input[:, 0], self.delays)
+
+
+class _Binary(_Capacity):
+    def drive(self, rng: np.random.Generator) -> Drive:
+        return Drive(rng.integers(2, size=self.split.rows).astype(np.float64), 0, 1)
+
+    def bits(self, input: Floats) -> Floats:
+        """Read an input with two levels, perhaps measured with noise, as 0 and 1."""
+        training = input[self.split.training, 0]
+        level = (input[:, 0] - training.min()) / (np.ptp(training) or 1)
+        if (between := np.abs(level - 0.5) < 0.3).any():
+            raise must(
+                f"The input of {self.name}",
+                "take two levels only",
+                f"{input[between.argmax(), 0]:g}, between them, at row {between.argmax()}",
+                "Drive the device with random bits",
+            )
+        return np.where(level > 0.5, 1.0, 0.0)
+
+
+class BinaryMemory(_Binary):
+    """Short-term memory of random bits.
+
+    The sum over delays k from 1 of r² for the target u(t-k), with u drawn from {0, 1}.
+    """
+
+    name = "binary-memory"
+    baseline = _CEILING
+
+    def targets(self, input: Floats) -> Floats:
+        return delayed(self.bits(input), self.delays)
+
+
+class Parity(_Binary):
+    """Parity check of random bits, which no linear system can do.
+
+    The sum over k from 1 of r² for the target [u(t) + ... + u(t-k)] mod 2. k = 1 is XOR.
+    """
+
+    name = "parity"
+
+    def default_delay(self, width: int) -> int:
+        return 30
+
+    def targets(self, input: Floats) -> Floats:
+        window = delayed(self.bits(input), [0, *self.delays])
+        return np.cumsum(window, axis=1)[:, 1:] % 2

@@ -1,0 +1,55 @@
+"""Error measures, each under one unambiguous name."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rcsub._arrays import Floats
+
+
+@dataclass(frozen=True)
+class Metric:
+    """How predictions are scored.
+
+    Attributes:
+        name: As shown in tables.
+        by_target: Maps prediction and target, both (time, output), to a value for each output.
+        higher_is_better: Its direction.
+        worst: The score of a run that diverged.
+        summed: Whether the outputs' values add up, as capacities do, or are averaged.
+        coarse: Whether it counts rare errors. Choices on validation rows then go by NMSE, since
+            most candidates would tie at zero.
+    """
+
+    name: str
+    by_target: Callable[[Floats, Floats], Floats]
+    higher_is_better: bool = False
+    worst: float = math.inf
+    summed: bool = False
+    coarse: bool = False
+
+    def total(self, values: Floats) -> float:
+        return float(values.sum() if self.summed else values.mean())
+
+
+def nmse(prediction: Floats, target: Floats) -> Floats:
+    """Mean squared error over the target's variance: predicting the mean scores 1."""
+    return np.asarray(np.square(prediction - target).mean(axis=0) / target.var(axis=0))
+
+
+def nrmse(prediction: Floats, target: Floats) -> Floats:
+    return np.sqrt(nmse(prediction, target))
+
+
+def squared_correlation(prediction: Floats, target: Floats) -> Floats:
+    """Pearson's r^2; 0 where either side is constant."""
+    a, b = prediction - prediction.mean(axis=0), target - target.mean(axis=0)
+    variances = np.einsum("tk,tk->k", a, a) * np.einsum("tk,tk->k", b, b)
+    covariance = np.einsum("tk,tk->k", a, b)
+    return np.asarray(covariance**2 / np.where(variances > 0, variances, np.inf))
+
+
+NMSE = Metric("NMSE", nmse)
+NRMSE = Metric("NRMSE", nrmse)

@@ -1,0 +1,202 @@
+"""Nonlinear autoregressive moving averages, and the Volterra filter of the soft-body papers."""
+
+import math
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from rcsub._arrays import Floats
+from rcsub._errors import must
+from rcsub._params import param
+from rcsub._states import Drive
+from rcsub._tasks.base import Rig, Score, Task
+
+_ESCAPE = 1.5
+"""Past its unstable fixed point near 1, a NARMA series grows without bound."""
+_MOST_REDRAWS = 200
+
+
+def narma(
+    u: Floats,
+    order: int,
+    coefficients: tuple[float, float, float, float] = (0.3, 0.05, 1.5, 0.1),
+    saturate: bool = False,
+) -> Floats:
+    """y(t+1) = a y(t) + b y(t) [y(t) + ... + y(t-n+1)] + c u(t-n+1) u(t) + d, from y = 0.
+
+    Element t is y(t+1). It is infinite from where the series escapes.
+    """
+    a, b, c, d = coefficients
+    earlier = np.concatenate([np.zeros(order - 1), u])[: len(u)]
+    y = [0.0] * order
+    for forcing in (c * earlier * u + d).tolist():
+        value = a * y[-1] + b * y[-1] * sum(y[-order:]) + forcing
+        y.append(math.tanh(value) if saturate else value)
+        if abs(y[-1]) > _ESCAPE:
+            return np.array(y[order:-1] + [math.inf] * (len(u) + order + 1 - len(y)))
+    return np.array(y[order:])
+
+
+def narma2(u: Floats) -> Floats:
+    """y(t+1) = 0.4 y(t) + 0.4 y(t) y(t-1) + 0.6 u(t)^3 + 0.1, from y = 0. Element t is y(t+1)."""
+    y = [0.0, 0.0]
+    for forcing in (0.6 * u**3 + 0.1).tolist():
+        y.append(0.4 * y[-1] + 0.4 * y[-1] * y[-2] + forcing)
+    return np.array(y[2:])
+
+
+def three_sines(steps: int, period: float, rng: np.random.Generator) -> Floats:
+    """sin(2π 2.11 t/T) sin(2π 3.73 t/T) sin(2π 4.33 t/T), from a random step of its cycle."""
+    t = rng.integers(round(100 * period)) + np.arange(steps)
+    return np.asarray(np.sin(2 * np.pi * np.outer(t / period, [2.11, 3.73, 4.33])).prod(axis=1))
+
+
+class _Narma(Task):
+    input_range = (0.0, 0.5)
+    order: ClassVar[int]
+    coefficients: ClassVar[tuple[float, float, float, float]] = (0.3, 0.05, 1.5, 0.1)
+    saturate: ClassVar[bool] = False
+
+    def drive(self, rng: np.random.Generator) -> Drive:
+        for redraws in range(_MOST_REDRAWS):
+            u = rng.uniform(0, 0.5, self.split.rows)
+            if np.isfinite(self._series(u)).all():
+                return Drive(u, 0, 0.5, redraws=redraws)
+        raise must(
+            f"The series of {self.name}",
+            "stay bounded",
+            f"divergent in {_MOST_REDRAWS} draws of {self.split.rows} steps",
+            "Use fewer steps, or narma20, which cannot diverge",
+        )
+
+    def targets(self, input: Floats) -> Floats:
+        return _bounded(self._series(input[:, 0]), self.name)
+
+    def _series(self, u: Floats) -> Floats:
+        if self.order == 2:
+            return narma2(u)
+        return narma(u, self.order, self.coefficients, self.saturate)
+
+
+class Narma2(_Narma):
+    """Second-order NARMA on input uniform in [0, 0.5].
+
+    y(t+1) = 0.4 y(t) + 0.4 y(t) y(t-1) + 0.6 u(t)^3 + 0.1
+    """
+
+    name = "narma2"
+    order = 2
+
+
+class Narma5(_Narma):
+    """Fifth-order NARMA on input uniform in [0, 0.5].
+
+    y(t+1) = 0.3 y(t) + 0.05 y(t) [y(t) + ... + y(t-4)] + 1.5 u(t-4) u(t) + 0.1
+    """
+
+    name = "narma5"
+    order = 5
+
+
+class Narma10(_Narma):
+    """Tenth-order NARMA on input uniform in [0, 0.5].
+
+    y(t+1) = 0.3 y(t) + 0.05 y(t) [y(t) + ... + y(t-9)] + 1.5 u(t-9) u(t) + 0.1
+
+    The readings after u(t) predict y(t+1). A series that diverges is redrawn and counted.
+    """
+
+    name = "narma10"
+    order = 10
+
+
+class Narma20(_Narma):
+    """Twentieth-order NARMA, bounded by tanh, on input uniform in [0, 0.5].
+
+    y(t+1) = tanh(0.3 y(t) + 0.05 y(t) [y(t) + ... + y(t-19)] + 1.5 u(t-19) u(t) + 0.01)
+    """
+
+    name = "narma20"
+    order = 20
+    coefficients = (0.3, 0.05, 1.5, 0.01)
+    saturate = True
+
+
+class Narma30(_Narma):
+    """Thirtieth-order NARMA on input uniform in [0, 0.5].
+
+    y(t+1) = 0.2 y(t) + 0.04 y(t) [y(t) + ... + y(t-29)] + 1.5 u(t-29) u(t) + 0.001
+    """
+
+    name = "narma30"
+    order = 30
+    coefficients = (0.2, 0.04, 1.5, 0.001)
+
+
+class NarmaSines(Task):
+    """NARMA driven by a product of three sines, as in the soft-body papers.
+
+    u(t) = 0.2 sin(2π 2.11 t/T) sin(2π 3.73 t/T) sin(2π 4.33 t/T). Order 2 has the equation of
+    narma2, and higher orders that of narma10. The input holds four frequencies only, so this is
+    a weak test. Those papers divide the squared error by the target's mean square, not by its
+    variance; that figure is reported beside the NMSE as `error_over_power`.
+    """
+
+    name = "narma-sines"
+    input_range = (-0.2, 0.2)
+
+    order: int = param(10, "The order n.", ge=2, le=20)
+    period: float = param(100, "The time scale T of the sines.", unit="steps", ge=25, le=1e6)
+
+    def drive(self, rng: np.random.Generator) -> Drive:
+        return Drive(0.2 * three_sines(self.split.rows, self.period, rng), -0.2, 0.2)
+
+    def targets(self, input: Floats) -> Floats:
+        u = input[:, 0]
+        return _bounded(narma2(u) if self.order == 2 else narma(u, self.order), self.name)
+
+    def score(
+        self, features: Floats, drive: Drive, ridge: float | None = None, rig: Rig | None = None
+    ) -> Score:
+        score = super().score(features, drive, ridge)
+        error = np.square(score.prediction - score.target).sum() / np.square(score.target).sum()
+        return replace(score, details={"error_over_power": float(error)})
+
+
+class Volterra(Task):
+    """A second-order Volterra filter of a product of three sines.
+
+    y(t) = [Σ g(k) u(t-k)]^2 over lags of 0 to 0.2 s, where g is a Gaussian of mean 0.1 s and
+    standard deviation 0.05 s that sums to 1. The sines are at 2.11, 3.73 and 4.33 Hz.
+    """
+
+    name = "volterra"
+    lengths = (2000, 30_000, 15_000)
+
+    step: float = param(1e-3, "The signal's time between inputs.", unit="s", ge=1e-4, le=0.04)
+
+    def drive(self, rng: np.random.Generator) -> Drive:
+        return Drive(three_sines(self.split.rows, 1 / self.step, rng))
+
+    def accept(self, recorded: Drive) -> None:
+        if recorded.n_channels != 1:
+            found = f"{recorded.n_channels} channels wide"
+            raise must("The input of volterra", "have one channel", found, "Choose another task")
+
+    def targets(self, input: Floats) -> Floats:
+        lags = self.step * np.arange(round(0.2 / self.step) + 1)
+        kernel = np.exp(-0.5 * ((lags - 0.1) / 0.05) ** 2)
+        filtered: Floats = np.convolve(input[:, 0], kernel / kernel.sum())[: len(input)]
+        return filtered**2
+
+
+def _bounded(series: Floats, name: str) -> Floats:
+    if not np.isfinite(series).all():
+        raise must(
+            f"The target of {name}",
+            "stay bounded on this input",
+            f"divergent from row {np.argmin(np.isfinite(series))}",
+            "Use narma2 or narma20, which stay bounded",
+        )
+    return series
