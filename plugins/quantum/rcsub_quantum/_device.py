@@ -54,7 +54,7 @@ class IsingDevice(rcsub.Device):
         even, odd = terms = [Terms.of(parity, driven, d, pure) for parity in (0, 1)]
 
         tables = np.empty((systems, nodes, len(diagonals), len(even)))
-        blocks = np.empty((0 if model.is_open else systems, driven, d, driven, 2, d))
+        blocks = np.empty((0 if model.is_open else systems, driven, 2, d, driven, d))
         transfers = np.empty((systems if model.is_open else 0, d * d, len(even)))
         interval = model.tau / nodes
         for n, table in enumerate(tables):

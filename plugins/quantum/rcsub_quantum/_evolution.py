@@ -47,7 +47,7 @@ def tabulate_closed(
         diagonals: The observables, which are diagonal: (observable, level).
         even: The even terms of the injected state.
         table: Receives the Heisenberg observables: (virtual node, observable, term).
-        blocks: Receives ⟨a i|U|b j⟩ for the whole hold: (b, i, a, real or imaginary, j), where
+        blocks: Receives ⟨a i|U|b j⟩ for the whole hold: (b, real or imaginary, i, a, j), where
             a and b are levels of the input qubits.
     """
     step = exponent.to("dense").expm().full()
@@ -57,8 +57,8 @@ def tabulate_closed(
         adjoint = propagator.conj().T
         for row, diagonal in zip(node, diagonals, strict=True):
             row[:] = even.fold(to_real((adjoint * diagonal) @ propagator).ravel())
-    split = propagator.reshape(blocks.shape[:2] * 2).transpose(2, 1, 0, 3)
-    blocks[:, :, :, 0], blocks[:, :, :, 1] = split.real, split.imag
+    split = propagator.reshape(blocks.shape[-2:] * 2).transpose(2, 1, 0, 3)
+    blocks[:, 0], blocks[:, 1] = split.real, split.imag
 
 
 def tabulate_open(

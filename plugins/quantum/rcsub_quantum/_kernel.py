@@ -40,39 +40,52 @@ def _expand(injected: Floats, sigma: Floats, indices: Indices, terms: Floats) ->
 
 
 @rcsub.jit
-def _step_closed(
-    sigma: Floats, blocks: Floats, amplitudes: Floats, pure: bool, scratch: Floats
-) -> None:
-    """σ ← Σ K σ K†, in two real matrix products.
+def _add_kraus(kraus: Floats, sigma: Floats, total: Floats, scratch: Floats) -> None:
+    """Add Σ_a K_a σ K_a† to `total`, in five real products each where complex ones take eight.
 
-    With K = P + iQ and M the real form of σ, that of K σ K† is (PM + QMᵀ) Pᵀ + (QM - PMᵀ) Qᵀ.
-    A pure input has the Kraus operators Σ_b amplitude_b ⟨a|U|b⟩; a mixed one has each summand.
+    With K = P + iQ and M the real form of σ, that of K σ K† is A + B + (A - B - C)ᵀ, where
+    A = P M Pᵀ, B = Q M Qᵀ and C = (P + Q) M (P - Q)ᵀ. `kraus` is (P, Q or spare; i; a j).
     """
-    levels, d = blocks.shape[0], blocks.shape[1]
-    flat = blocks.reshape(levels, -1)
-    kraus, half = scratch[0], scratch[1]
-    doubled = scratch[2, : 4 * d * d].reshape(2 * d, 2 * d)
-    part = scratch[3, : d * d]
+    d = len(sigma)
+    left = scratch[: kraus.size].reshape(kraus.shape)
+    abc = scratch[kraus.size :].reshape(3, d, d)
+    np.dot(kraus[:2].reshape(-1, d), sigma, left[:2].reshape(-1, d))
+    for i in range(d):
+        for n in range(kraus.shape[2]):
+            left[2, i, n] = left[0, i, n] + left[1, i, n]
+        for n in range(kraus.shape[2]):
+            kraus[2, i, n] = kraus[0, i, n] - kraus[1, i, n]
+    for part in range(3):
+        np.dot(left[part], kraus[part].T, abc[part])
     for i in range(d):
         for j in range(d):
-            doubled[i, j] = doubled[d + i, d + j] = sigma[i * d + j]
+            total[i, j] += abc[0, i, j] + abc[1, i, j]
+            abc[2, i, j] = abc[0, i, j] - abc[1, i, j] - abc[2, i, j]
+    for i in range(d):
         for j in range(d):
-            doubled[d + i, j] = sigma[j * d + i]
-            doubled[i, d + j] = -sigma[j * d + i]
+            total[i, j] += abc[2, j, i]
+
+
+@rcsub.jit
+def _step_closed(
+    sigma: Floats, blocks: Floats, amplitudes: Floats, pure: bool, kraus: Floats, scratch: Floats
+) -> None:
+    """σ ← Σ K σ K†.
+
+    A pure input has the Kraus operators K_a = Σ_b amplitude_b ⟨a|U|b⟩; a mixed one, each summand.
+    """
+    levels, d = len(amplitudes), kraus.shape[1]
+    before = sigma.copy().reshape(d, d)
     sigma[:] = 0.0
-    kraus[:] = 0.0
+    flat = kraus[:2].reshape(-1)
     for b in range(levels):
-        amplitude, block = amplitudes[b], flat[b]
-        for n in range(len(kraus)):
-            kraus[n] += amplitude * block[n]
-        if pure and b < levels - 1:
-            continue
-        np.dot(kraus.reshape(-1, 2 * d), doubled, half.reshape(-1, 2 * d))
-        np.dot(half.reshape(d, -1), kraus.reshape(d, -1).T, part.reshape(d, d))
-        for n in range(d * d):
-            sigma[n] += part[n]
-        if b < levels - 1:
-            kraus[:] = 0.0
+        if b == 0 or not pure:
+            flat[:] = 0.0
+        amplitude, block = amplitudes[b], blocks[b].reshape(-1)
+        for n in range(len(flat)):
+            flat[n] += amplitude * block[n]
+        if b == levels - 1 or not pure:
+            _add_kraus(kraus, before, sigma.reshape(d, d), scratch)
 
 
 @rcsub.jit
@@ -108,7 +121,7 @@ def evolve(
     values = np.empty((len(inputs), systems * width))
     amplitudes, injected = np.empty(levels), np.empty(levels * levels)
     terms, odd_terms = np.empty((min(BLOCK, len(inputs)), n_terms)), np.empty(odd.shape[1])
-    scratch = np.empty((4, 2 * levels * d * d))
+    kraus, scratch = np.empty((3, d, levels * d)), np.empty(3 * (levels + 1) * d * d)
     for system in range(systems):
         sigma = state[system * d * d : (system + 1) * d * d]
         for start in range(0, len(inputs), BLOCK):
@@ -117,7 +130,7 @@ def evolve(
                 _prepare(inputs[start + t], gains[system], offset, pure, amplitudes, injected)
                 _expand(injected, sigma, even, terms[t])
                 if len(blocks):
-                    _step_closed(sigma, blocks[system], amplitudes, pure, scratch)
+                    _step_closed(sigma, blocks[system], amplitudes, pure, kraus, scratch)
                 else:
                     _expand(injected, sigma, odd, odd_terms)
                     _step_open(sigma, transfers[system], terms[t], odd_terms, order)
