@@ -1,0 +1,95 @@
+"""One drawn network, with its weights laid out for the kernel."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+import rcsub
+from rcsub import Floats
+from rcsub_esn._kernel import BAND, run_dense, run_sparse
+
+_DENSE_FROM = 0.3
+"""The density from which the plain product is the quicker one."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Network(rcsub.Device):
+    """An echo state network. Its state is the vector x, and so are its readings.
+
+    Attributes:
+        weights: W, as a sparse array.
+        input_weights: W_in, (unit, channel).
+        bias: b.
+        layout: W again, as the kernel reads it.
+    """
+
+    weights: csr_array
+    input_weights: Floats
+    bias: Floats
+    leak: float
+    saturates: bool
+    layout: tuple[NDArray[Any], ...]
+
+    @classmethod
+    def of(
+        cls,
+        weights: Floats | csr_array,
+        input_weights: Floats,
+        bias: Floats,
+        leak: float,
+        saturates: bool,
+    ) -> Self:
+        matrix = csr_array(weights)
+        size = matrix.shape[0]
+        dense = matrix.nnz >= _DENSE_FROM * size**2
+        return cls(
+            labels=[f"x{unit}" for unit in range(size)],
+            weights=matrix,
+            input_weights=np.array(input_weights, order="F"),
+            bias=bias.flatten(),
+            leak=leak,
+            saturates=saturates,
+            layout=(matrix.T.toarray(order="C"),) if dense else _bands(matrix),
+        )
+
+    def initial_state(self, rng: np.random.Generator) -> Floats:
+        return rng.uniform(-1, 1, len(self.bias))
+
+    def run(self, state: Floats, inputs: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        size, channels = self.input_weights.shape
+        if state.shape != (size,) or inputs.shape[1:] != (channels,):
+            raise rcsub.must(
+                "The shape of the state and the inputs",
+                f"be ({size},) and (time, {channels})",
+                f"{state.shape} and {inputs.shape}",
+                "Build the device for this number of channels, and use its own states",
+            )
+        state, readings = np.array(state, np.float64), np.empty((len(inputs), size))
+        inputs = np.ascontiguousarray(inputs, np.float64)
+        kernel = run_dense if len(self.layout) == 1 else run_sparse
+        units = (self.input_weights.T, self.bias, self.leak, self.saturates)
+        kernel(state, inputs, readings, *units, *self.layout)
+        return state, readings
+
+
+def _bands(matrix: csr_array) -> tuple[NDArray[Any], ...]:
+    """Cut a matrix into bands of `BAND` rows of like length, interleaved and padded with zeros.
+
+    Returns the row in each place of each band, where each band ends, and the entries' columns and
+    values. Indices are narrow, to stay in cache, and unsigned, which spares a test for wrap-around.
+    """
+    size = matrix.shape[0]
+    lengths = np.pad(np.diff(matrix.indptr).astype(np.int64), (0, -size % BAND))
+    rows = np.argsort(lengths, kind="stable")
+    widths = lengths[rows].reshape(-1, BAND).max(axis=1)
+    ends = np.cumsum(widths)
+    band, place = np.divmod(np.repeat(np.argsort(rows), lengths), BAND)
+    depth = np.arange(matrix.nnz) - np.repeat(matrix.indptr[:-1], lengths[:size])
+    entries = BAND * ((ends - widths)[band] + depth) + place
+    index = np.uint16 if len(rows) <= 2**16 else np.uint32
+    columns, values = np.zeros(BAND * ends[-1], index), np.zeros(BAND * ends[-1])
+    columns[entries], values[entries] = matrix.indices, matrix.data
+    return rows.astype(index), ends.astype(np.uint64), columns, values

@@ -1,0 +1,84 @@
+"""Recurrent weight matrices of spectral radius 1."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import LinearOperator, eigs
+
+from rcsub import Floats
+
+_DENSE_LIMIT = 250
+"""Up to this many units, finding all eigenvalues is quicker than finding the largest."""
+_POWER = 16
+
+
+def random(size: int, density: float, rng: np.random.Generator) -> csr_array:
+    """Normal weights on round(density size²) links, and at least one."""
+    draw = (size, max(1, round(density * size**2)), int(rng.integers(2**63)))
+    return _links(*draw) / _radius_of_links(*draw)
+
+
+def ring(size: int, density: float, rng: np.random.Generator) -> csr_array:
+    """Each unit feeds the next, and the last feeds the first."""
+    units = np.arange(size)
+    return csr_array((np.ones(size), (units, np.roll(units, 1))), shape=(size, size))
+
+
+def orthogonal(size: int, density: float, rng: np.random.Generator) -> Floats:
+    """An orthogonal matrix, uniform in the Haar measure."""
+    q, r = np.linalg.qr(rng.standard_normal((size, size)))
+    return np.asarray(q * np.sign(r.diagonal()))
+
+
+TOPOLOGIES = {"random": random, "ring": ring, "orthogonal": orthogonal}
+
+
+def _links(size: int, count: int, seed: int) -> csr_array:
+    rng = np.random.default_rng(seed)
+    rows, columns = np.divmod(rng.choice(size**2, count, replace=False), size)
+    values = rng.standard_normal(count)
+    matrix = csr_array((values, (rows, columns)), shape=(size, size))
+    if matrix.diagonal().any() or connected_components(matrix, connection="strong")[0] < size:
+        return matrix
+    # With no cycle every eigenvalue is 0, which no factor can raise: bend one link into a loop.
+    columns[0] = rows[0]
+    return csr_array((values, (rows, columns)), shape=(size, size))
+
+
+@lru_cache(maxsize=256)  # every tuning trial rescales the same few draws
+def _radius_of_links(size: int, count: int, seed: int) -> float:
+    return spectral_radius(_links(size, count, seed))
+
+
+def spectral_radius(matrix: csr_array) -> float:
+    """The largest modulus of an eigenvalue of a matrix with random entries.
+
+    The eigenvalues are those of the graph's strongly connected components. Taking these singly
+    leaves out the chains between them, whose zero eigenvalues are very sensitive to round-off.
+    """
+    _, component = connected_components(matrix, connection="strong")
+    sizes = np.bincount(component)
+    radius = np.abs(matrix.diagonal()[sizes[component] == 1]).max(initial=0.0)
+    for label in np.flatnonzero(sizes > 1):
+        units = np.flatnonzero(component == label)
+        radius = max(radius, _connected_radius(matrix[units][:, units]))
+    return float(radius)
+
+
+def _connected_radius(matrix: csr_array) -> float:
+    size = matrix.shape[0]
+    if size <= _DENSE_LIMIT:
+        return float(np.abs(np.linalg.eigvals(matrix.toarray())).max())
+
+    def power(vector: Floats) -> Floats:
+        for _ in range(_POWER):
+            vector = matrix @ vector
+        return vector
+
+    # The eigenvalues crowd the rim of a disc, where Arnoldi's method can settle on one that is not
+    # the largest. A power of the matrix spreads the rim out, and asking for several covers it.
+    operator = LinearOperator(matrix.shape, power, dtype=np.float64)
+    values = eigs(operator, k=8, ncv=48, v0=np.ones(size), return_eigenvectors=False)
+    return float(np.abs(values).max() ** (1 / _POWER))
