@@ -1,0 +1,176 @@
+"""The parameters and presets of a delay-loop reservoir."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import model_validator
+
+import rcsub
+from rcsub import Range, param
+
+_STEP, _LONGEST_STEP = 0.625, 1.0
+"""The default and the longest substep, in units of the loop's shortest time scale."""
+_MOST_SUBSTEPS = 10_000
+
+_DEFAULTS: dict[str, dict[str, float]] = {
+    "sine": {"phase": 2.3, "input_scale": 0.05},
+    "mackey-glass": {"gain": 0.6, "input_scale": 0.005},
+}
+"""The Ikeda defaults would leave these nonlinearities where they have no slope, or no stability."""
+_RANGES = {
+    "sine": {"phase": Range(1.7, 2.9), "input_scale": Range(4e-4, 1, log=True)},
+    "mackey-glass": {"gain": Range(0.3, 0.95), "input_scale": Range(1e-4, 0.05, log=True)},
+}
+
+
+class Photonic(rcsub.Substrate):
+    """Delay loop: one nonlinear node whose time slots act as virtual nodes.
+
+    response_time dx/dt = -x(t) + f(x(t - delay) + input_scale m_i (s + input_offset))
+
+    Each input s is held for `nodes` slots, and the mask m_i weights it in slot i. The delay is
+    nodes + detuning slots. Reading i is x at the end of slot i. Times are in seconds. f(z) is
+    gain sin²(z + phase) (ikeda), gain sin(z + phase) (sine) or gain z / (1 + z^exponent)
+    (mackey-glass).
+    """
+
+    name = "photonic"
+    size_parameters = ("nodes",)
+    lineup = True
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "paquot2012": {
+            "nodes": 50,
+            "nonlinearity": "sine",
+            "gain": 0.8,
+            "phase": 0.0,
+            "input_scale": 0.15,
+            "response_time": 0.0,
+        },
+        "appeltant2011": {
+            "nodes": 400,
+            "nonlinearity": "mackey-glass",
+            "gain": 0.55,
+            "input_scale": 2.5e-4,
+            "mask": "binary",
+            "detuning": 0,
+            "slot": 2e-9,
+        },
+    }
+
+    nodes: int = param(100, "Number of virtual nodes: the slots in one clock period.", ge=1)
+    nonlinearity: Literal["ikeda", "sine", "mackey-glass"] = param(
+        "ikeda", "The function f. It sets the defaults of gain, phase and input_scale."
+    )
+    gain: float = param(0.9, "Feedback gain: the amplitude of f.", gt=0, search=Range(0.6, 1))
+    phase: float = param(
+        -math.pi / 4, "Bias of the ikeda or sine modulator.", unit="rad", search=Range(-1.1, -0.5)
+    )
+    exponent: int = param(1, "Power in the mackey-glass denominator.", ge=1, le=100)
+    input_scale: float = param(
+        0.025, "Gain of the masked input.", ge=0, search=Range(2e-4, 0.5, log=True)
+    )
+    input_offset: float = param(1.0, "Added to the input before it is masked.")
+    mask: Literal["uniform", "binary"] = param("uniform", "Mask values lie in [-1, 1], or are ±1.")
+    slot: float = param(50e-9, "Duration of one virtual node.", unit="s", gt=0)
+    response_time: float = param(
+        10e-9,
+        "Time constant of the loop's low-pass filter; 0 for none.",
+        unit="s",
+        ge=0,
+        search=Range(4e-9, 20e-9, log=True),
+    )
+    detuning: int = param(1, "Slots by which the delay exceeds the clock period.", ge=0)
+    substeps: int | None = param(
+        None, "Integration steps in a slot; by default, enough for the response time.", ge=1
+    )
+
+    def __init__(self, **parameters: Any) -> None:
+        super().__init__(**parameters)
+        # Not in a validator, which could not tell the user's values from a preset's.
+        for key, cause in self._unused().items():
+            if self.given.get(key) is not None:
+                raise rcsub.must(
+                    f"{self.name}: {key}",
+                    f"be left out with {cause}, where it has no effect",
+                    self.given[key],
+                    "Remove one of the two",
+                )
+        if (least := self._steps(_LONGEST_STEP)) > _MOST_SUBSTEPS:
+            raise rcsub.must(
+                f"{self.name}: the number of substeps that a slot needs",
+                f"be at most {_MOST_SUBSTEPS}",
+                f"{least:.3g}",
+                "Give slot and response_time in seconds, lower the gain, or set response_time=0",
+            )
+        if self.substeps is not None and self.substeps < least:
+            raise rcsub.must(
+                f"{self.name}: substeps",
+                f"be at least {least} to resolve this response time and gain",
+                self.substeps,
+                "Leave it out to have it chosen, or set response_time=0 for an instantaneous loop",
+            )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_of_nonlinearity(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return _DEFAULTS.get(str(values.get("nonlinearity")), {}) | values
+
+    def _unused(self) -> dict[str, str]:
+        """The parameters that have no effect, each with the choice that overrides it."""
+        key = "phase" if self.nonlinearity == "mackey-glass" else "exponent"
+        unused = {key: f"nonlinearity={self.nonlinearity}"}
+        return unused if self.response_time else unused | {"substeps": "response_time=0"}
+
+    def _steps(self, step: float) -> int:
+        """The substeps in a slot, if each lasts at most `step` of the shortest time scale."""
+        if not self.response_time:
+            return 1
+        slope = self.gain
+        if self.nonlinearity == "mackey-glass":
+            slope *= max(1, (self.exponent - 1) ** 2 / (4 * self.exponent))
+        # A steep f turns a change over one response time into a quicker one.
+        steps = self.slot / self.response_time * max(1, slope) / step
+        return max(1, math.ceil(min(steps, 1e18) - 1e-9))
+
+    def _substeps(self) -> int:
+        return self.substeps or self._steps(_STEP)
+
+    @property
+    def n_readings(self) -> int:
+        return self.nodes
+
+    def search_space(self) -> dict[str, Range]:
+        space = super().search_space() | _RANGES.get(self.nonlinearity, {})
+        if self.preset == "paquot2012":
+            space["phase"] = Range(-0.6, 0.6)
+        if self.substeps or not self.response_time:  # the step was chosen for this response
+            del space["response_time"]
+        return {key: span for key, span in space.items() if key not in self._unused()}
+
+    def working_bytes(self) -> int:
+        return 48 * (self.nodes + self.detuning) * (self._substeps() + 1) + 100 * self.nodes
+
+    def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:
+        from rcsub_photonic._device import DelayLoop
+
+        mask = rng.uniform(-1, 1, (n_inputs, self.nodes))
+        if self.mask == "binary":
+            mask = np.copysign(1.0, mask)
+        modulator = self.nonlinearity != "mackey-glass"
+        substeps = self._substeps()
+        return DelayLoop(
+            labels=[f"slot{node}" for node in range(self.nodes)],
+            units="rad" if modulator else "1",
+            duration=self.nodes * self.slot,
+            mask=self.input_scale * mask,
+            input_offset=self.input_offset,
+            nonlinearity=self.nonlinearity,
+            gain=self.gain,
+            phase=self.phase if modulator else 0.0,
+            exponent=self.exponent,
+            slots=self.nodes + self.detuning,
+            substeps=substeps,
+            step=self.slot / substeps / self.response_time if self.response_time else math.inf,
+        )
