@@ -1,7 +1,8 @@
 """RK4 for a planar network of cubic springs and dampers.
 
 A stage gathers each spring's ends, finds all tensions in one vector loop, and scatters them. Arrays
-over masses are flat, as the state is: displacement x, y and velocity x, y of each mass in turn.
+over masses are (coordinate, mass), with displacement x, y and velocity x, y as the coordinates.
+A span is the vector from a spring's first end to its second.
 """
 
 import numpy as np
@@ -26,64 +27,91 @@ def vibrate(
     `SpringNetwork` describes the arguments.
     """
     mass, drag, offset, step, steps = constants
-    size, springs = len(state), len(ends)
+    free, springs = len(state) // 4, len(ends)
+    # Vector loops leave a slow scalar tail, so idle masses and springs fill each group of eight.
+    n, width = (free + 2 + 7) // 8 * 8, (springs + 7) // 8 * 8
     extensions = np.empty((len(inputs), springs))
-    now, change = state.copy(), np.zeros(size)
-    trial = np.zeros(size + 8)  # the two anchors come last, and stay at zero
-    trial[:size] = state
-    load, force = np.zeros(size // 2 + 4), np.zeros(size // 2 + 4)
-    apart, pull = np.empty(4 * springs), np.empty(2 * springs)
-    rest_length = np.sqrt(rest[0] ** 2 + rest[1] ** 2)
+    now, change, velocity = np.zeros((4, n)), np.zeros((4, n)), np.zeros((2, n))
+    load, mobility, force = np.zeros(n), np.zeros(n), np.zeros((2, n))
+    mobility[:free] = 1.0 / mass  # the anchors come next, and nothing moves them
+    span, trial_span = np.ones((2, width)), np.ones((2, width))
+    span_rate, pull = np.zeros((2, width)), np.zeros((2, width))
+    law, rest_length = np.zeros((4, width)), np.ones(width)
+    for s in range(springs):
+        rest_length[s] = _length(rest[0, s], rest[1, s])
+        for k in range(4):
+            law[k, s] = laws[k, s]
+    for i in range(free):
+        for k in range(4):
+            now[k, i] = state[4 * i + k]
+        velocity[0, i], velocity[1, i] = now[2, i], now[3, i]
 
     for t in range(len(inputs)):
         load[:] = 0.0
         for channel in range(len(weights)):
-            for i in range(size // 4):
-                load[2 * i] += weights[channel, i] * (inputs[t, channel] + offset)
+            for i in range(free):
+                load[i] += weights[channel, i] * (inputs[t, channel] + offset)
 
         for stage in range(4 * steps):
-            for s in range(springs):
-                i, j = 4 * ends[s, 0], 4 * ends[s, 1]
-                for k in range(4):
-                    apart[4 * s + k] = trial[j + k] - trial[i + k]
-            for s in range(springs):
-                x, y = rest[0, s] + apart[4 * s], rest[1, s] + apart[4 * s + 1]
-                length = np.sqrt(x * x + y * y)
-                inverse = 1.0 / length
-                stretch = length - rest_length[s]
-                speed = (x * apart[4 * s + 2] + y * apart[4 * s + 3]) * inverse
-                tension = stretch * (laws[0, s] + laws[1, s] * stretch * stretch)
-                tension += speed * (laws[2, s] + laws[3, s] * speed * speed)
-                pull[2 * s], pull[2 * s + 1] = tension * inverse * x, tension * inverse * y
-            for i in range(len(force)):
-                force[i] = load[i]
-            for s in range(springs):
-                i, j = 2 * ends[s, 0], 2 * ends[s, 1]
-                x, y = pull[2 * s], pull[2 * s + 1]
-                force[i] += x
-                force[i + 1] += y
-                force[j] -= x
-                force[j + 1] -= y
-
             weight = step * (1 / 6, 1 / 3, 1 / 3, 1 / 6)[stage % 4]
             reach = step * (0.5, 0.5, 1.0, 0.0)[stage % 4]
-            for i in range(size // 4):
-                for axis in range(2):
-                    p, v = 4 * i + axis, 4 * i + 2 + axis
-                    velocity = trial[v]
-                    acceleration = (force[2 * i + axis] - drag * velocity) * (1.0 / mass)
-                    change[p] += weight * velocity
-                    change[v] += weight * acceleration
-                    trial[p] = now[p] + reach * velocity
-                    trial[v] = now[v] + reach * acceleration
+            # Gathering is the slow part. RK4 is linear, so spans can follow from their own rates.
+            if stage % 4 == 0:
+                for s in range(springs):
+                    a, b = ends[s, 0], ends[s, 1]
+                    for k in range(2):
+                        span[k, s] = trial_span[k, s] = rest[k, s] + (now[k, b] - now[k, a])
+            for s in range(springs):
+                a, b = ends[s, 0], ends[s, 1]
+                for k in range(2):
+                    span_rate[k, s] = velocity[k, b] - velocity[k, a]
+
+            for s in range(width):
+                x, y, u, v = trial_span[0, s], trial_span[1, s], span_rate[0, s], span_rate[1, s]
+                length = _length(x, y)
+                inverse = 1.0 / length
+                stretch, speed = length - rest_length[s], (x * u + y * v) * inverse
+                tension = stretch * (law[0, s] + law[1, s] * stretch * stretch)
+                tension += speed * (law[2, s] + law[3, s] * speed * speed)
+                pull[0, s], pull[1, s] = tension * inverse * x, tension * inverse * y
+                trial_span[0, s], trial_span[1, s] = span[0, s] + reach * u, span[1, s] + reach * v
+
+            for i in range(n):
+                force[0, i] = load[i] - drag * velocity[0, i]
+                force[1, i] = -drag * velocity[1, i]
+            for s in range(springs):
+                a, b = ends[s, 0], ends[s, 1]
+                x, y = pull[0, s], pull[1, s]
+                force[0, a] += x
+                force[1, a] += y
+                force[0, b] -= x
+                force[1, b] -= y
+
+            for k in range(2):
+                for i in range(n):
+                    acceleration = force[k, i] * mobility[i]
+                    change[k, i] += weight * velocity[k, i]
+                    change[k + 2, i] += weight * acceleration
+                    velocity[k, i] = now[k + 2, i] + reach * acceleration
             if stage % 4 == 3:
-                for i in range(size):
-                    now[i] = trial[i] = now[i] + change[i]
-                    change[i] = 0.0
+                for k in range(2):
+                    for i in range(n):
+                        now[k, i] += change[k, i]
+                        now[k + 2, i] = velocity[k, i] = now[k + 2, i] + change[k + 2, i]
+                        change[k, i] = change[k + 2, i] = 0.0
 
         for s in range(springs):
-            i, j = 4 * ends[s, 0], 4 * ends[s, 1]
-            x = rest[0, s] + (trial[j] - trial[i])
-            y = rest[1, s] + (trial[j + 1] - trial[i + 1])
-            extensions[t, s] = np.sqrt(x * x + y * y) - rest_length[s]
-    return now, extensions
+            a, b = ends[s, 0], ends[s, 1]
+            x, y = rest[0, s] + (now[0, b] - now[0, a]), rest[1, s] + (now[1, b] - now[1, a])
+            extensions[t, s] = _length(x, y) - rest_length[s]
+
+    last = np.empty(4 * free)
+    for i in range(free):
+        for k in range(4):
+            last[4 * i + k] = now[k, i]
+    return last, extensions
+
+
+@rcsub.jit
+def _length(x: float, y: float) -> float:
+    return float(np.sqrt(x * x + y * y))

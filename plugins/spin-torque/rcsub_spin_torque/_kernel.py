@@ -34,10 +34,9 @@ def precess(
     history = np.empty((len(inputs), n, 3))
     # Vector loops leave a slow scalar tail, so idle spins along z fill the last group of eight.
     width = (n + 7) // 8 * 8
-    m, trial, change = np.zeros((3, width)), np.zeros((3, width)), np.zeros((3, width))
-    held, field = np.zeros((3, width)), np.zeros((3, width))
-    signal, mutual = np.zeros(width), np.zeros(width)
-    in_phase, quadrature = np.zeros(width), np.zeros(width)
+    work = _aligned_zeros(19, width)
+    m, trial, change, held, field = work[:3], work[3:6], work[6:9], work[9:12], work[12:15]
+    signal, mutual, in_phase, quadrature = work[15], work[16], work[17], work[18]
     for i in range(width):
         for axis in range(3):
             m[axis, i] = trial[axis, i] = state[3 * i + axis] if i < n else axis // 2
@@ -113,3 +112,11 @@ def _torque(
         py + damping * (z * px - x * pz),
         pz + damping * (x * py - y * px),
     )
+
+
+@rcsub.jit
+def _aligned_zeros(rows: int, width: int) -> Floats:
+    """Zeros that start on a cache line, so that no vector of eight straddles two."""
+    memory = np.zeros(rows * width + 8)
+    start = -np.int64(memory.ctypes.data) % 64 // 8
+    return memory[start : start + rows * width].reshape((rows, width))
