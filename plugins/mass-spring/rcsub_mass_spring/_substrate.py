@@ -14,6 +14,7 @@ from rcsub_mass_spring._mesh import draw_mesh, spring_count
 JOLT = 0.1
 """Standard deviation of the initial velocities, in m/s."""
 
+MOST_STEPS = 1e7  # in one hold; more is a mistake of units
 _HAUSER = {"d3": 200.0, "drag": 0.0, "driven": 0.2, "hold": 0.001}
 
 
@@ -161,15 +162,17 @@ class MassSpring(rcsub.Substrate):
         """RK4 steps in one hold, if a unit of input on every channel pushes with `force` N."""
         load = force * (1 + abs(self.input_offset))
         # Slopes of the spring law where a cubic term alone bears the load, or the initial jolt.
-        stiffness = self.k1 + 3 * math.cbrt(self.k3 * load**2)
-        damping = self.d1 + 3 * max(math.cbrt(self.d3 * load**2), self.d3 * (3 * JOLT) ** 2)
+        stiffness = self.k1 + 3 * math.cbrt(self.k3 * load * load)
+        damping = self.d1 + 3 * max(math.cbrt(self.d3 * load * load), self.d3 * (3 * JOLT) ** 2)
         # A mesh's fastest mode feels about five springs.
         frequency = math.sqrt(5 * stiffness / self.mass)
         decay = (5 * damping + self.drag) / self.mass
         rate = max(frequency / 0.3, decay)  # steps a second
-        if self.step is None:
-            return math.ceil(self.hold * rate)
-        steps = max(1, math.ceil(round(self.hold / self.step, 9)))
+        needed = self.hold * rate if self.step is None else self.hold / self.step
+        if not needed <= MOST_STEPS:
+            thing, remedy = "The number of steps in one hold", "Shorten hold, or check the units"
+            raise rcsub.must(thing, f"be at most {MOST_STEPS:g}", f"{needed:.3g}", remedy)
+        steps = max(1, math.ceil(round(needed, 9)))
         if self.hold / steps * rate > 2.5:
             requirement = f"be below {2.5 / rate:.3g} s to resolve the fastest motion"
             raise rcsub.must("step", requirement, self.step, "Shorten it, or give step=none")

@@ -16,6 +16,7 @@ BOLTZMANN = 1.380649e-16  # erg / K
 HBAR = 1.05457266e-27  # erg s
 CHARGE = 1.60217733e-19  # C
 
+MOST_STEPS = 1e7  # in one hold; more is a mistake of units
 _MICROWAVE_ONLY = ("microwave_ratio", "frequency", "input_phase")
 
 
@@ -89,7 +90,7 @@ class SpinTorque(rcsub.Substrate):
     microwave_ratio: float = param(
         6.0, "Amplitudes are log-uniform down to this many times less.", ge=1, search=Range(2, 6)
     )
-    frequency: float = param(1.8, "Microwave frequency, f.", unit="GHz", gt=0)
+    frequency: float = param(1.8, "Microwave frequency, f.", unit="GHz", gt=0, le=1000)
     input_phase: float = param(
         0.05,
         "Microwave phase shift for a unit of weighted input.",
@@ -102,17 +103,18 @@ class SpinTorque(rcsub.Substrate):
         3.33,
         "Time that one input is held; under a microwave, the nearest whole number of periods.",
         unit="ns",
-        gt=0,
+        ge=1e-4,
+        le=1e6,
         search=Range(0.5, 6, log=True),
     )
     temperature: float = param(0.0, "Temperature of the thermal field.", unit="K", ge=0)
     damping: float = param(0.01, "Gilbert damping, alpha.", ge=0, le=1)
-    magnetisation: float = param(1448.3, "Saturation magnetisation, M.", unit="emu/cm^3", gt=0)
+    magnetisation: float = param(1448.3, "Saturation magnetisation, M.", unit="emu/cm^3", ge=1)
     anisotropy: float = param(18616.0, "Perpendicular anisotropy field, H_K.", unit="Oe")
     polarisation: float = param(0.537, "Spin polarisation, eta.", ge=0, le=1)
     asymmetry: float = param(0.288, "Angular asymmetry of the spin torque, lambda.", gt=-1, lt=1)
-    radius: float = param(60.0, "Radius of the free layer.", unit="nm", gt=0)
-    thickness: float = param(2.0, "Thickness of the free layer.", unit="nm", gt=0)
+    radius: float = param(60.0, "Radius of the free layer.", unit="nm", ge=0.1, le=1e6)
+    thickness: float = param(2.0, "Thickness of the free layer.", unit="nm", ge=0.1)
     step: float | None = param(
         None, "Longest RK4 step. By default it follows the fastest precession.", unit="ns", gt=0
     )
@@ -240,9 +242,11 @@ class SpinTorque(rcsub.Substrate):
         angle = min(0.44, (2 * max(self.damping, 1e-4)) ** 0.2)
         # Thermal kicks, of variance `diffusion` times the step, stay near 0.07 rad or below.
         rate = max(max(precession, carrier) / angle, diffusion / 0.005)  # steps a ns
-        if self.step is None:
-            return max(1, math.ceil(self._duration * rate))
-        steps = max(1, math.ceil(round(self._duration / self.step, 9)))
+        needed = self._duration * rate if self.step is None else self._duration / self.step
+        if not needed <= MOST_STEPS:
+            thing, remedy = "The number of steps in one hold", "Give times in ns and fields in Oe"
+            raise rcsub.must(thing, f"be at most {MOST_STEPS:g}", f"{needed:.3g}", remedy)
+        steps = max(1, math.ceil(round(needed, 9)))
         if self._duration / steps * rate > 1.5:
             requirement = f"be below {1.5 / rate:.3g} ns to resolve the fastest motion"
             raise rcsub.must("step", requirement, self.step, "Shorten it, or give step=none")
