@@ -5,12 +5,12 @@ from functools import lru_cache
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import LinearOperator, eigs
+from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigs
 
 from rcsub import Floats
 
-_DENSE_LIMIT = 250
-"""Up to this many units, finding all eigenvalues is quicker than finding the largest."""
+_UNITS_PER_VECTOR = 5
+"""With fewer units than this for each Arnoldi vector, it is quicker to find all eigenvalues."""
 _POWER = 16
 
 
@@ -68,10 +68,6 @@ def spectral_radius(matrix: csr_array) -> float:
 
 
 def _connected_radius(matrix: csr_array) -> float:
-    size = matrix.shape[0]
-    if size <= _DENSE_LIMIT:
-        return float(np.abs(np.linalg.eigvals(matrix.toarray())).max())
-
     def power(vector: Floats) -> Floats:
         for _ in range(_POWER):
             vector = matrix @ vector
@@ -80,5 +76,11 @@ def _connected_radius(matrix: csr_array) -> float:
     # The eigenvalues crowd the rim of a disc, where Arnoldi's method can settle on one that is not
     # the largest. A power of the matrix spreads the rim out, and asking for several covers it.
     operator = LinearOperator(matrix.shape, power, dtype=np.float64)
-    values = eigs(operator, k=8, ncv=48, v0=np.ones(size), return_eigenvectors=False)
-    return float(np.abs(values).max() ** (1 / _POWER))
+    start, basis = np.ones(matrix.shape[0]), 48
+    while _UNITS_PER_VECTOR * basis < len(start):
+        try:
+            values = eigs(operator, 8, v0=start, ncv=basis, maxiter=20, return_eigenvectors=False)
+            return float(np.abs(values).max() ** (1 / _POWER))
+        except ArpackNoConvergence:  # a long cycle has many eigenvalues of one modulus
+            basis *= 2
+    return float(np.abs(np.linalg.eigvals(matrix.toarray())).max())

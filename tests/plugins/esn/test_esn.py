@@ -3,10 +3,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from reservoirpy.nodes import Reservoir
+from scipy.sparse import csr_array
 
 import rcsub
 from rcsub_esn import ESN
 from rcsub_esn._kernel import tanh
+from rcsub_esn._weights import spectral_radius
 
 quick = settings(derandomize=True, deadline=None, max_examples=40)
 
@@ -105,6 +107,12 @@ def test_a_small_draw_has_its_radius_and_its_links(size, density, seed):
 def test_a_large_draw_has_its_radius(density, seed):
     device = ESN(size=500, density=density, spectral_radius=1.2).device(seed=seed)
     assert radius(device) == pytest.approx(1.2, rel=1e-10)
+
+
+def test_the_radius_of_one_long_cycle_is_its_geometric_mean():
+    gains = rng().uniform(0.9, 1.1, 301)
+    cycle = csr_array(np.roll(np.diag(gains), 1, axis=0))
+    assert spectral_radius(cycle) == pytest.approx(np.exp(np.log(gains).mean()), rel=1e-12)
 
 
 def test_replacing_one_matrix_leaves_the_other_draws_alone():

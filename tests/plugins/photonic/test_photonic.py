@@ -101,7 +101,7 @@ def test_the_first_delay_is_a_pure_exponential():
     loop = Photonic(nodes=20, slot=2e-9, input_scale=0)
     device, readings = from_level(loop, 0.7, np.zeros((1, 1)))
     target, time = f(loop, 0.7), 0.2 * np.arange(1, 21)
-    np.testing.assert_allclose(readings[0], target + (0.7 - target) * np.exp(-time), atol=1e-15)
+    np.testing.assert_allclose(readings[0], target + (0.7 - target) * np.exp(-time), 0, 1e-15)
     assert device.duration == pytest.approx(40e-9)
 
 
