@@ -35,15 +35,22 @@ class StateAttributes(BaseModel):
 
     rcsub_format: int = Field(ge=1, description="Version of the layout.")
     kind: Literal["states"]
-    versions: dict[str, str] = Field({}, description="The packages that made it.")
-    substrate: ModelRecord | None = Field(None, description="What was simulated.")
-    task: ModelRecord | None = Field(None, description="The task that drew the input.")
-    seed: int | None = Field(None, description="The seed of device, initial state and noise.")
-    clipped: float = Field(0, description="Share of input values that the device clipped.")
-    redraws: int = Field(0, description="Input series discarded because their target diverged.")
-    recipe: dict[str, Any] | None = Field(None, description="How a recording was imported.")
-    files: dict[str, str] | None = Field(None, description="SHA-256 of each file imported.")
-    notes: list[str] = Field([], description="What the import dropped or noticed.")
+    versions: dict[str, str] = Field(default={}, description="The packages that made it.")
+    substrate: ModelRecord | None = Field(default=None, description="What was simulated.")
+    task: ModelRecord | None = Field(default=None, description="The task that drew the input.")
+    seed: int | None = Field(
+        default=None, description="The seed of device, initial state and noise."
+    )
+    clipped: float = Field(default=0, description="Share of input values that the device clipped.")
+    redraws: int = Field(
+        default=0, description="Input series discarded because their target diverged."
+    )
+    recipe: dict[str, Any] | None = Field(default=None, description="How a recording was imported.")
+    files: dict[str, str] | None = Field(default=None, description="SHA-256 of each file imported.")
+    notes: list[str] = Field(default=[], description="What the import dropped or noticed.")
+    range_from_data: bool = Field(
+        default=False, description="Whether input_low and input_high are just the input's extremes."
+    )
     citation: str | None = None
     licence: str | None = None
 

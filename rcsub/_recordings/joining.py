@@ -1,0 +1,94 @@
+"""Joining files that each hold one step, one node or one trial."""
+
+from pathlib import Path
+
+import numpy as np
+
+from rcsub._errors import must
+from rcsub._recordings.series import Roles, Series
+
+
+def match_channels(pieces: dict[str, Roles]) -> None:
+    """Put every file's channels in the first file's order."""
+    first_name, first = next(iter(pieces.items()))
+    for name, roles in pieces.items():
+        for role, series in roles.items():
+            wanted, own = ([label.lower() for label in s.labels] for s in (first[role], series))
+            if own != wanted and (sorted(own) != sorted(wanted) or len(set(own)) < len(own)):
+                found = f"different in {', '.join(sorted(set(own) ^ set(wanted))[:5]) or 'order'}"
+                remedy = "Name the columns that they share"
+                raise must(f"{name}: the set of {role}", f"be as in {first_name}", found, remedy)
+            if own != wanted:
+                roles[role] = series.columns([own.index(label) for label in wanted])
+
+
+def _require_same_length(pieces: dict[str, Roles]) -> None:
+    (first_name, first), *_ = pieces.items()
+    for name, roles in pieces.items():
+        if len(roles["states"]) != len(first["states"]):
+            raise must(
+                f"The length of {name}",
+                f"be {len(first['states'])} rows, like that of {first_name}",
+                f"{len(roles['states'])} rows",
+                "Mend that file, or cut them all with --rows",
+            )
+
+
+def _require_same_values(pieces: dict[str, Roles], role: str, remedy: str) -> Series:
+    (first_name, first), *_ = pieces.items()
+    for name, roles in pieces.items():
+        if not np.array_equal(roles[role].values, first[role].values):
+            raise must(f"{name}: the {role} column", f"be as in {first_name}", "different", remedy)
+    return first[role]
+
+
+def as_steps(pieces: dict[str, Roles]) -> Roles:
+    """One file is one time step: its rows are nodes, and its input is constant."""
+    _require_same_length(pieces)
+    first = next(iter(pieces.values()))
+    states = first["states"]
+    rows = [str(row) for row in range(len(states))]
+    if "labels" in first:
+        named = _require_same_values(pieces, "labels", "A node must be the same in every step")
+        rows = [f"{value:.10g}" for value in named.values[:, 0]]
+    joined = {
+        "states": Series(
+            np.array([roles["states"].values.T.ravel() for roles in pieces.values()]),
+            [
+                f"{label}[{row}]" if len(rows) > 1 else label
+                for label in states.labels
+                for row in rows
+            ],
+            [unit for unit in states.units for _ in rows],
+        )
+    }
+    for role in first.keys() - {"states", "labels"}:
+        for name, roles in pieces.items():
+            if role != "time" and np.ptp(roles[role].values, axis=0).any():
+                remedy = f"Check --each, or give one value a step with --{role} FILE"
+                raise must(f"{name}: the {role}", "be constant within a step", "varying", remedy)
+        joined[role] = first[role].with_values(
+            np.array([r[role].values[0] for r in pieces.values()])
+        )
+    return joined
+
+
+def as_nodes(pieces: dict[str, Roles]) -> Roles:
+    """One file is one node, or a few, measured under the same input."""
+    _require_same_length(pieces)
+    parts = {name: roles["states"] for name, roles in pieces.items()}
+    states = Series(
+        np.hstack([part.values for part in parts.values()]),
+        [
+            Path(name).stem + f"/{label}" * (len(part.labels) > 1)
+            for name, part in parts.items()
+            for label in part.labels
+        ],
+        [unit for part in parts.values() for unit in part.units],
+    )
+    return {"states": states} | {
+        role: _require_same_values(
+            pieces, role, f"Take it from one file, with --{role} FILE::COLUMN"
+        )
+        for role in next(iter(pieces.values())).keys() - {"states"}
+    }
