@@ -112,8 +112,9 @@ class SpokenDigits(Task):
         return Split(0, self.train or len(self.utterances) - test, self.test or test)
 
     def replace(self, **changes: Any) -> Self:
-        if "path" in changes:
-            return type(self).model_validate({"pool": self.pool} | changes)
+        if "path" in changes:  # the frames belong to the old folder
+            settings: dict[str, Any] = {"pool": self.pool, **changes}
+            return type(self)(**settings)
         return super().replace(**changes)
 
     def resolved(self, width: int, recorded: Drive | None = None) -> Self:

@@ -1,7 +1,7 @@
 """Registers the standard tasks, through the same hook as a plugin's."""
 
 from rcsub._hooks import hookimpl
-from rcsub._tasks import capacity, narma, series, signals, speech
+from rcsub._tasks import capacity, generative, narma, series, signals, speech
 from rcsub._tasks.base import Task
 
 
@@ -23,6 +23,9 @@ def rcsub_tasks() -> list[type[Task]]:
         series.MackeyGlass,
         series.Forecast,
         speech.SpokenDigits,
+        generative.Lorenz,
+        generative.MackeyGlassFree,
+        generative.LimitCycle,
         series.Custom,
         series.StoredTarget,
     ]

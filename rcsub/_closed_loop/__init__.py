@@ -1,0 +1,1 @@
+"""Feeding a readout back into its device."""

@@ -1,0 +1,1 @@
+"""Why a substrate computes: measures written once, against the device contract."""
