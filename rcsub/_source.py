@@ -25,7 +25,7 @@ _CORE = Path(__file__).parent
 _CORE_NUMERICS = (
     "_arrays.py", "_seeds.py", "_jit.py", "_substrate.py", "_states.py", "_measurement.py",
     "_readout.py", "_tasks/*.py", "_closed_loop/*.py", "_diagnostics/*.py", "_study/run.py",
-    "_study/baseline.py",
+    "_study/baseline.py", "_study/sweep.py", "_study/job.py", "_study/recorded.py",
 )  # fmt: skip
 
 _as_loaded: WeakKeyDictionary[type, str] = WeakKeyDictionary()

@@ -135,7 +135,9 @@ class Substrate(Model):
     @final
     def require_memory(self, other_bytes: int = 0, limit: float | None = None) -> None:
         """Refuse a device that, with `other_bytes` of data beside it, cannot fit in memory."""
-        smaller = " or ".join([*self.size_parameters, "the number of steps"])
+        smaller = (
+            ", ".join(self.size_parameters) + " or " * bool(self.size_parameters) + "the steps"
+        )
         needed = self.working_bytes() + other_bytes
         require_memory(needed, str(self), f"Reduce {smaller}", limit)
 

@@ -23,9 +23,13 @@ class MetricRecord(BaseModel):
 class Protocol(BaseModel, frozen=True):
     """How readings become a score. It is the same for every contender."""
 
-    snr: float | None = Field(None, description="Readout noise in dB; null for ideal readings.")
-    bits: int | None = Field(None, description="ADC resolution; null for none.")
-    ridge: float | None = Field(None, description="The penalty; null if chosen on validation rows.")
+    snr: float | None = Field(
+        default=None, description="Readout noise in dB; null for ideal readings."
+    )
+    bits: int | None = Field(default=None, description="ADC resolution; null for none.")
+    ridge: float | None = Field(
+        default=None, description="The penalty; null if chosen on validation rows."
+    )
     include_input: bool = False
 
 
@@ -43,24 +47,29 @@ class RunRecord(BaseModel):
     seed: int
     features: int
     status: Literal["ok", "diverged"]
-    reason: str | None = Field(None, description="Why it failed.")
+    reason: str | None = Field(default=None, description="Why it failed.")
     score: float | None = None
     score_40db: float | None = None
     blocks: list[float | None] | None = Field(
-        None, description="On recorded data: the score without each block of test rows in turn."
+        default=None,
+        description="On recorded data: the score without each block of test rows in turn.",
     )
     blocks_40db: list[float | None] | None = None
     echo_distance: float | None = Field(
-        None,
+        default=None,
         description="After the washout, the distance between the readings from two initial "
         "states, in standard deviations.",
     )
-    clipped: float = Field(0, description="Share of input values that the device clipped.")
-    redraws: int = Field(0, description="Input series discarded because their target diverged.")
-    duration: float | None = Field(None, description="Physical seconds for one input.")
-    details: dict[str, float] = Field({}, description="The readout's rank, and the task's extras.")
+    clipped: float = Field(default=0, description="Share of input values that the device clipped.")
+    redraws: int = Field(
+        default=0, description="Input series discarded because their target diverged."
+    )
+    duration: float | None = Field(default=None, description="Physical seconds for one input.")
+    details: dict[str, float] = Field(
+        default={}, description="The readout's rank, and the task's extras."
+    )
     notes: list[str] = []
-    simulation: str | None = Field(None, description="Its group under states/, if kept.")
+    simulation: str | None = Field(default=None, description="Its group under states/, if kept.")
     source: str = Field(description="Hash of the plugin's, the task's and the core's code.")
     versions: dict[str, str]
 
@@ -96,10 +105,12 @@ class RowRecord(BaseModel):
     width: int | None = Field(description="The value of `features` that was asked for.")
     snr: float | None
     runs: list[list[str]] = Field(description="Run ids: for each search, one for each seed.")
-    grid: dict[str, Any] = Field({}, description="Its values of a grid over parameters.")
-    grid_of: str | None = Field(None, description="The contender that the grid varies.")
-    chosen: list[dict[str, float]] = Field([], description="Tuned values, for each search.")
-    at_edge: list[str] = Field([], description="Tuned parameters at the end of their range.")
+    grid: dict[str, Any] = Field(default={}, description="Its values of a grid over parameters.")
+    grid_of: str | None = Field(default=None, description="The contender that the grid varies.")
+    chosen: list[dict[str, float]] = Field(default=[], description="Tuned values, for each search.")
+    at_edge: list[str] = Field(
+        default=[], description="Tuned parameters at the end of their range."
+    )
     notes: list[str] = []
 
 
@@ -115,5 +126,7 @@ class StudyRecord(BaseModel):
     recorded: bool = Field(description="Whether a recording supplied the input.")
     tasks: dict[str, TaskRecord]
     rows: list[RowRecord]
-    lost: dict[str, str] = Field({}, description="Runs that gave no result, with the reason.")
+    lost: dict[str, str] = Field(
+        default={}, description="Runs that gave no result, with the reason."
+    )
     versions: dict[str, str]

@@ -1,6 +1,9 @@
 """A zarr folder of runs, studies and anything else that is worth keeping."""
 
 import re
+import shutil
+import tempfile
+import weakref
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,7 +31,7 @@ Record = TypeVar("Record", bound=BaseModel)
 
 ROOT_DOCUMENT = group_document({"rcsub_format": FORMAT, "kind": "store"})
 FOLDER_DOCUMENT = group_document({})
-RESERVED = ("runs", "trials", "states", "studies", "summary", "arrays")
+RESERVED = ("runs", "trials", "probes", "states", "studies", "summary", "arrays")
 _NAME = re.compile(r"\w[\w.+=-]*")
 
 
@@ -65,7 +68,21 @@ class Store:
 
     def names(self, folder: str) -> list[str]:
         """The groups directly in `folder`, sorted."""
-        return children(self.root / folder)
+        return children(self.root / folder if folder else self.root)
+
+    def study_id(self, study: str | None = None) -> str:
+        """The id of the latest study, or `study` once it is found to exist."""
+        studies = self.names("studies")
+        if not studies:
+            raise must(
+                f"The store {self.path}",
+                "hold a finished study",
+                f"without one ({len(self.names('runs'))} runs are stored)",
+                "Run the same compare command again to finish it",
+            )
+        if study is not None and study not in studies:
+            raise unknown("study", study, studies)
+        return study or studies[-1]
 
     def get(self, group: str) -> xr.Dataset:
         """Read a dataset into memory. Damage is an error, never NaN."""
@@ -113,9 +130,17 @@ class Store:
     def _existing(self, group: str) -> Location:
         if group not in self:
             folder, slash, _ = group.rpartition("/")
-            beside = self.names(folder) if folder else children(self.root)
-            raise unknown("group", group, (folder + slash + name for name in beside))
+            raise unknown("group", group, (folder + slash + name for name in self.names(folder)))
         return self.root / group
+
+
+def open_store(out: PathLike | None) -> Store:
+    """Open `out` for writing; without one, a temporary store that lasts as long as the object."""
+    if out is not None:
+        return Store(out, write=True)
+    store = Store(tempfile.mkdtemp(prefix="rcsub-"), write=True)
+    weakref.finalize(store, shutil.rmtree, store.path, ignore_errors=True)
+    return store
 
 
 def _is_name(part: str) -> bool:

@@ -1,0 +1,1 @@
+"""Planning, tuning, executing and judging a comparison."""

@@ -1,0 +1,91 @@
+"""What a comparison can be asked for, by flags, by keywords or in a study file."""
+
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from rcsub._errors import UsageError, must, unknown
+from rcsub._params import explain
+from rcsub._seeds import SEED_LIMIT
+from rcsub._store.records import Protocol
+
+Value = TypeVar("Value")
+
+Seed = Annotated[int, Field(ge=0, lt=SEED_LIMIT)]
+Width = Annotated[int, Field(ge=1)]
+Decibels = Annotated[float, Field(ge=-100, le=400)]
+
+
+def listed(value: Value | list[Value]) -> list[Value]:
+    return value if isinstance(value, list) else [value]
+
+
+class Settings(BaseModel):
+    """The settings of a comparison. A list for `features` or `snr` runs each value in turn."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, strict=True)
+
+    title: str | None = Field(default=None, description="The report's heading.")
+    seeds: Annotated[int, Field(ge=1, le=1_000_000)] | list[Seed] = Field(
+        default=10, description="How many seeds, counted from 0, or a list of them."
+    )
+    features: Width | list[Width] | None = Field(default=None, description="The readout's width.")
+    snr: Decibels | list[Decibels | Literal["ideal"]] | None = Field(
+        default=None, description="Readout noise in dB."
+    )
+    bits: int | None = Field(default=None, ge=1, le=52, description="The resolution of an ADC.")
+    ridge: float | None = Field(
+        default=None, ge=0, description="A fixed penalty, as in scikit-learn."
+    )
+    include_input: bool = Field(default=False, description="Give the readout the input too.")
+    split: list[Annotated[int, Field(ge=0)]] | None = Field(
+        default=None, min_length=3, max_length=3, description="Washout, training and test steps."
+    )
+    tune: int = Field(default=0, ge=0, description="Tuning trials for each contender and task.")
+    searches: int = Field(default=1, ge=1, description="How many times the tuning is repeated.")
+    keep_states: bool = Field(default=False, description="Store every simulation's state dataset.")
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.searches > 1 and not self.tune:
+            raise must("tune", "be above 0 to repeat a search", 0, "Add --tune TRIALS")
+        for key in ("seeds", "features", "snr"):
+            values = listed(getattr(self, key))
+            if not values or len(set(values)) < len(values):
+                raise must(key, "list one or more distinct values", values, "Mend the list")
+        return self
+
+    @classmethod
+    def checked(cls, values: dict[str, Any]) -> Self:
+        """Validate, with the key named in the error."""
+        try:
+            return cls.model_validate({key: _plain(value) for key, value in values.items()})
+        except ValidationError as error:
+            # Of a union's complaints, the one that got furthest is about what the user meant.
+            faults = error.errors()
+            first = [fault for fault in faults if fault["loc"][:1] == faults[0]["loc"][:1]]
+            fault = max(first, key=lambda f: (len(f["loc"]), not f["type"].endswith("_type")))
+            place = fault["loc"]
+            if fault["type"] == "extra_forbidden":
+                raise unknown("setting", str(place[-1]), cls.model_fields) from None
+            key = "".join(
+                f"[{p}]" if isinstance(p, int) else p * (i == 0) for i, p in enumerate(place)
+            )
+            raise UsageError(explain(fault, key)) from None
+
+    @property
+    def seed_list(self) -> list[int]:
+        return list(range(self.seeds)) if isinstance(self.seeds, int) else self.seeds
+
+    def protocols(self) -> list[Protocol]:
+        """One for each level of noise."""
+        levels: list[Any] = listed(self.snr)
+        shared = self.model_dump(include={"bits", "ridge", "include_input"})
+        return [Protocol(snr=None if snr == "ideal" else snr, **shared) for snr in levels]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return [_plain(item) for item in value] if isinstance(value, list | tuple | range) else value

@@ -1,0 +1,149 @@
+"""Study files: a comparison, with grids, written in TOML."""
+
+import contextlib
+import itertools
+import math
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from rcsub import _registry
+from rcsub._errors import UsageError, must
+from rcsub._recordings.text import read_text
+from rcsub._store.archive import PathLike
+from rcsub._study.contenders import Contender, contenders_of, require_distinct, subject_of
+from rcsub._study.plan import tasks_of
+from rcsub._study.settings import Settings
+from rcsub._substrate import Substrate
+from rcsub._tasks.base import Task
+
+_MOST_GRID_POINTS = 10_000
+
+Scalar: TypeAlias = bool | int | float | str
+
+
+class Entry(BaseModel):
+    """A contender or a task as a table. Any other key is one of its parameters."""
+
+    model_config = ConfigDict(extra="allow", strict=True)
+
+    name: str = Field(description="A name from `rcsub list`, or the path of a recording.")
+    label: str | None = Field(default=None, description="What tables call it.")
+    grid: dict[str, Annotated[list[Scalar], Field(min_length=1)]] = Field(
+        default={}, description="Lists of parameter values; every combination is run."
+    )
+
+    def points(self) -> Iterator[tuple[str, dict[str, Any], dict[str, Any]]]:
+        """Yield the label, all parameters and the grid's values at each point."""
+        fixed = dict(self.model_extra or {})
+        if twice := fixed.keys() & self.grid.keys():
+            raise must(twice.pop(), "be set or be in the grid", "both", "Remove one")
+        if (count := math.prod(map(len, self.grid.values()))) > _MOST_GRID_POINTS:
+            raise must("grid", f"have at most {_MOST_GRID_POINTS} points", count, "Thin it out")
+        for values in itertools.product(*self.grid.values()):
+            point = dict(zip(self.grid, values, strict=True))
+            yield _label(self.base, point), fixed | point, point
+
+    @property
+    def base(self) -> str:
+        return self.label or _label(self.name, dict(self.model_extra or {}))
+
+
+def _label(stem: str, values: dict[str, Any]) -> str:
+    pairs = ",".join(f"{key}={value}" for key, value in values.items())
+    return f"{stem}{',' if ':' in stem else ':'}{pairs}" if pairs else stem
+
+
+class StudyFile(Settings):
+    """An rcsub study file. Paths in it are relative to the file."""
+
+    contenders: list[str | Entry] | None = Field(
+        default=None, description="As on the command line, or tables. By default, the core line-up."
+    )
+    tasks: list[str | Entry] | None = Field(
+        default=None, description="By default, narma10 and memory."
+    )
+    out: str | None = Field(
+        default=None, description="The store. By default, study.zarr where you are."
+    )
+
+
+@dataclass(frozen=True)
+class Study:
+    contenders: list[Contender]
+    tasks: dict[str, Task]
+    settings: Settings
+    out: Path
+
+
+def read_study(path: PathLike) -> Study:
+    file = Path(path).expanduser()
+    content = read_text(file)
+    with _blaming(str(path)):
+        try:
+            asked = StudyFile.checked(tomllib.loads(content))
+        except tomllib.TOMLDecodeError as error:
+            raise must("The file", "be TOML", f"not: {error}", "Mend that line") from None
+        with contextlib.chdir(file.parent):
+            contenders, tasks = _contenders(asked), _tasks(asked)
+    return Study(
+        contenders,
+        tasks,
+        asked,
+        file.parent / Path(asked.out).expanduser() if asked.out else Path("study.zarr"),
+    )
+
+
+@contextlib.contextmanager
+def _blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"{place}: {error}") from None
+
+
+def _entries(items: list[str | Entry]) -> list[Entry]:
+    return [Entry(name=item) if isinstance(item, str) else item for item in items]
+
+
+def _contenders(asked: StudyFile) -> list[Contender]:
+    if asked.contenders is None:
+        return contenders_of(None)
+    found = []
+    for index, entry in enumerate(_entries(asked.contenders)):
+        with _blaming(f"contenders[{index}]"):
+            _require_no_settings(entry)
+            for label, parameters, point in entry.points():
+                if parameters and _registry.parse(entry.name)[0] in _registry.substrates():
+                    subject: Any = _registry.substrate(entry.name, **parameters)
+                else:
+                    subject = subject_of(entry.name)
+                    if parameters and not isinstance(subject, Substrate):
+                        raise must("A recording", "have no parameters", "given some", "Remove them")
+                    subject = subject.replace(**parameters) if parameters else subject
+                found.append(Contender(label, subject, point, entry.base if point else None))
+    return found
+
+
+def _tasks(asked: StudyFile) -> dict[str, Task]:
+    if asked.tasks is None:
+        return tasks_of(None)
+    found = []
+    for index, entry in enumerate(_entries(asked.tasks)):
+        with _blaming(f"tasks[{index}]"):
+            _require_no_settings(entry)
+            found += [(label, _registry.task(entry.name, **p)) for label, p, _ in entry.points()]
+    require_distinct((label for label, _ in found), "task", "Give it another label")
+    return dict(found)
+
+
+def _require_no_settings(entry: Entry) -> None:
+    """In TOML, a key below a [[table]] belongs to that table, which surprises people."""
+    stray = (entry.model_extra or {}).keys() & {"seeds", "tasks", "contenders", "features", "tune"}
+    if stray:
+        remedy = "Move it above the first [[table]]"
+        raise must(f"The setting {stray.pop()}", "stand at the top", "inside this table", remedy)
