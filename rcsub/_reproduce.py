@@ -10,7 +10,7 @@ import xarray as xr
 from rcsub._errors import must
 from rcsub._experiment import Experiment, Outcome, Setup
 from rcsub._registry import create
-from rcsub._seeds import stream
+from rcsub._seeds import require_seed
 from rcsub._states import package_versions, text
 from rcsub._store.archive import PathLike
 from rcsub._store.store import Store
@@ -58,7 +58,7 @@ def reproduce(
         jobs: Worker processes, if it runs studies; by default one for each core.
     """
     experiment = cast(Experiment, create("experiment", name, {}))
-    stream(seed, "check")
+    require_seed(seed)
     folder = None if data is None else Path(data).expanduser()
     if folder is not None and not folder.is_dir():
         raise must(f"The data folder {data}", "exist", "not there", "Check --data")

@@ -1,0 +1,5 @@
+"""`python -m rcsub`."""
+
+from rcsub._cli import main
+
+main()

@@ -1,0 +1,54 @@
+"""Options and printing that several commands share."""
+
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from typer import Argument, Option
+
+from rcsub._errors import must
+
+Value = TypeVar("Value")
+
+DEFAULT_STORE = Path("study.zarr")
+
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Jobs = Annotated[
+    int | None, Option(min=1, metavar="J", help="Worker processes.  [default: one for each core]")
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on this dask scheduler's workers.")
+]
+Out = Annotated[Path, Option("--out", "-o", metavar="STORE", help="The zarr store.")]
+StorePath = Annotated[Path, Argument(metavar="STORE", help="A zarr store or its zip archive.")]
+Seed = Annotated[int, Option(metavar="S", help="The seed.")]
+Contender = Annotated[
+    str, Argument(metavar="CONTENDER", help="NAME, NAME:key=value,key=value, or a path.")
+]
+
+
+def say(message: str) -> None:
+    """Print a message, which is not a result, on stderr."""
+    sys.stdout.flush()  # keeps the order when both go to one file
+    print(message, file=sys.stderr)
+
+
+def print_json(data: Any) -> None:
+    print(json.dumps(data, indent=2, allow_nan=False))
+
+
+def numbers(
+    text: str | None, option: str, form: str, kind: Callable[[str], Value]
+) -> list[Value] | None:
+    """Read an option such as --split, whose `form` is WASHOUT,TRAIN,TEST."""
+    if text is None:
+        return None
+    try:
+        values = [kind(part) for part in text.split(",")]
+    except ValueError:
+        values = []
+    if len(values) != len(form.split(",")):
+        raise must(option, f"be the numbers {form}", repr(text), "Put commas between them")
+    return values

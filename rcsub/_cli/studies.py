@@ -1,0 +1,165 @@
+"""compare, run, show and report."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+import rcsub
+from rcsub._cli.common import (
+    DEFAULT_STORE,
+    AsJson,
+    Jobs,
+    Out,
+    Scheduler,
+    StorePath,
+    numbers,
+    print_json,
+    say,
+)
+
+if TYPE_CHECKING:
+    from rcsub._result import Result
+
+Study = Annotated[str | None, Option(metavar="ID", help="An earlier study.  [default: the latest]")]
+
+
+def compare(
+    contenders: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[CONTENDER]...",
+            help="NAME, NAME:key=value,key=value, or the path of a recording or a saved "
+            "substrate.  [default: the five core substrates]",
+        ),
+    ] = None,
+    task: Annotated[
+        list[str] | None,
+        Option("--task", "-t", metavar="TASK", help="Repeatable.  [default: narma10 and memory]"),
+    ] = None,
+    features: Annotated[
+        int | None,
+        Option(
+            metavar="N", help="Everyone's readout width.  [default: the first size given, or 100]"
+        ),
+    ] = None,
+    seeds: Annotated[int, Option(metavar="K", help="How many devices and series to draw.")] = 10,
+    tune: Annotated[int, Option(metavar="TRIALS", help="Tuning trials for each contender.")] = 0,
+    searches: Annotated[int, Option(metavar="R", help="Repeat the tuning, to count its luck.")] = 1,
+    snr: Annotated[float | None, Option(metavar="DB", help="Add readout noise.")] = None,
+    bits: Annotated[int | None, Option(metavar="B", help="Read through an ADC.")] = None,
+    ridge: Annotated[
+        float | None,
+        Option(metavar="ALPHA", help="Fix the penalty.  [default: chosen by validation]"),
+    ] = None,
+    split: Annotated[
+        str | None, Option(metavar="WASHOUT,TRAIN,TEST", help="Lengths in steps.")
+    ] = None,
+    include_input: Annotated[
+        bool, Option("--include-input", help="Give the readout the input too.")
+    ] = False,
+    keep_states: Annotated[
+        bool, Option("--keep-states", help="Store every simulation's states.")
+    ] = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    out: Out = DEFAULT_STORE,
+    as_json: AsJson = False,
+) -> None:
+    """Rank substrates and recordings on the same tasks."""
+    with _resumable():
+        result = rcsub.compare(
+            contenders or None,
+            task or None,
+            features=features,
+            seeds=seeds,
+            tune=tune,
+            searches=searches,
+            snr=snr,
+            bits=bits,
+            ridge=ridge,
+            split=numbers(split, "--split", "WASHOUT,TRAIN,TEST", int),
+            include_input=include_input,
+            keep_states=keep_states,
+            jobs=jobs,
+            scheduler=scheduler,
+            out=out,
+        )
+    _conclude(result, as_json)
+
+
+def run(
+    study: Annotated[Path, Argument(metavar="STUDY.toml", help="The study file.")],
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only give the number of runs, the time and the disk space.")
+    ] = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    out: Annotated[
+        Path | None, Option("--out", "-o", metavar="STORE", help="In place of the file's store.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run the comparison in a study file, with its grids."""
+    if not dry_run:
+        with _resumable():
+            result = rcsub.run_study(study, out=out, jobs=jobs, scheduler=scheduler)
+        _conclude(result, as_json)
+    elif as_json:
+        print_json(vars(rcsub.estimate_study(study, out=out, jobs=jobs)))
+    else:
+        print(rcsub.estimate_study(study, out=out, jobs=jobs))
+
+
+def show(store: StorePath = DEFAULT_STORE, study: Study = None, as_json: AsJson = False) -> None:
+    """Print a stored study's ranking."""
+    result = rcsub.load(store, study)
+    _print(result, as_json)
+    if others := [name for name in result.store.names("studies") if name != result.id]:
+        say(f"This is study {result.id}. Others, for --study: {', '.join(others[-5:])}")
+
+
+def report(
+    store: StorePath = DEFAULT_STORE,
+    out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="The page.")] = Path(
+        "report.html"
+    ),
+    assets: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Also write figures (PDF, SVG, PNG) and tables (CSV, LaTeX)."),
+    ] = None,
+    study: Study = None,
+) -> None:
+    """Write a stored study as one HTML page."""
+    say(f"Wrote {rcsub.write_report(store, out, assets=assets, study=study)}")
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        say("Interrupted. Finished runs are stored, and the same command continues from them.")
+        raise Exit(130) from None
+
+
+def _print(result: "Result", as_json: bool) -> None:
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print(result)
+
+
+def _conclude(result: "Result", as_json: bool) -> None:
+    from rcsub._registry import registry
+
+    _print(result, as_json)
+    for plugin, reason in registry().failures.items():
+        say(f"The plugin {plugin} failed to load: {reason}")
+    say(f"{result.computed} runs computed and {result.reused} reused, in {result.store.path}")
+    if lost := result.study.lost:
+        first = next(iter(lost.values()))
+        say(f"Error: {len(lost)} runs gave no result ({first}). The same command tries them again.")
+        raise Exit(1)

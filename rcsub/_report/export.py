@@ -1,0 +1,105 @@
+"""Tables for spreadsheets and for LaTeX. A label is always text, never a formula or a command."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from rcsub._report import wording
+from rcsub._store.records import StudyRecord
+from rcsub._study.ranking import Table
+
+_LATEX = {
+    **{c: f"\\{c}" for c in "&%$#_{}"},
+    **{c: f"{{{c}}}" for c in "[]*"},  # after a line break these would be its options
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "\n": " ",
+    "\r": " ",
+}
+
+
+def dataframe(study: StudyRecord, tables: Sequence[Table]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "task": table.task,
+            "metric": table.metric.name,
+            "snr": table.snr,
+            "rank": row.rank,
+            "contender": row.record.contender,
+            "role": row.record.role,
+            "features": row.record.features,
+            "median": row.median,
+            "low": row.low,
+            "high": row.high,
+            "median_40db": row.median_40db,
+            "failed": row.failed,
+            "no_echo": row.no_echo,
+            "versus_next": row.versus_next,
+            "versus_baseline": row.versus_baseline,
+            "resampled": study.resampled,
+            "seconds_per_input": row.duration,
+        }
+        for table in tables
+        for row in table.rows
+    ).astype({"rank": "Int64"})
+
+
+def every_score(study: StudyRecord, tables: Sequence[Table]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "task": table.task,
+            "snr": table.snr,
+            "contender": row.record.contender,
+            "features": row.record.features,
+            "search": search,
+            "seed": study.seeds[index],
+            "score": row.scores[search, index],
+            "score_40db": row.scores_40db[search, index],
+            "run": run,
+        }
+        for table in tables
+        for row in table.rows
+        for search, runs in enumerate(row.record.runs)
+        for index, run in enumerate(runs)
+    )
+
+
+def as_csv(frame: pd.DataFrame) -> str:
+    def inert(cell: object) -> object:
+        formula = isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell)
+        return f"'{cell}" if formula else cell
+
+    words = {key: frame[key].map(inert) for key in frame.select_dtypes(exclude="number")}
+    return str(frame.assign(**words).to_csv(index=False, lineterminator="\n"))
+
+
+def latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in text)
+
+
+def as_latex(study: StudyRecord, tables: Sequence[Table]) -> str:
+    """One `table` for each ranking, in booktabs' style."""
+    blocks = [r"% Needs \usepackage{booktabs}"]
+    for table in tables:
+        rows = [wording.columns(table), *(wording.cells(table, row) for row in table.rows)]
+        header, *body = [" & ".join(map(latex, row)) + r" \\" for row in rows]
+        notes = "".join(f" {note}." for note in wording.footnotes(table))
+        caption = f"{wording.heading(table)}. {wording.statistics(study)}{notes}"
+        blocks.append(
+            "\n".join(
+                [
+                    r"\begin{table*}\centering\small",
+                    rf"\caption{{{latex(caption)}}}",
+                    rf"\begin{{tabular}}{{{'rlrrlrll'[: len(rows[0])]}}}",
+                    *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
+                    r"\end{tabular}",
+                    r"\end{table*}",
+                ]
+            )
+        )
+    return "\n\n".join(blocks) + "\n"

@@ -1,0 +1,199 @@
+"""What `list`, `describe`, `inspect` and `reproduce` print."""
+
+import inspect
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from rcsub import _registry
+from rcsub._errors import unknown
+from rcsub._experiment import Finding
+from rcsub._params import Model, holds_array, notes_of
+from rcsub._report.terminal import grid, printable, wrapped
+from rcsub._substrate import Substrate
+from rcsub._tasks.base import Task
+
+if TYPE_CHECKING:
+    from rcsub._recordings.survey import Entry, Survey
+
+_BOUNDS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<"}
+
+
+def catalogue() -> dict[str, list[dict[str, Any]]]:
+    registry = _registry.registry()
+    listing: dict[str, list[dict[str, Any]]] = {f"{kind}s": [] for kind in _registry.BASES}
+    for (kind, name), owners in registry.claims.items():
+        summary = _registry.summary(next(iter(owners)))
+        if len(owners) > 1:
+            summary = f"Unusable: claimed by {' and '.join(owners.values())}."
+        listing[f"{kind}s"].append(
+            {"name": name, "summary": summary, "plugins": [*owners.values()]}
+        )
+    failed = [{"name": plugin, "summary": reason} for plugin, reason in registry.failures.items()]
+    return listing | {"failed": failed}
+
+
+def catalogue_text(listing: dict[str, list[dict[str, Any]]]) -> str:
+    titles = {"failed": "Plugins that failed to load"}
+    blocks = []
+    for kind, entries in listing.items():
+        width = max((len(entry["name"]) for entry in entries), default=0) + 4
+        lines = [
+            wrapped(entry["summary"] or "-", f"  {entry['name']}".ljust(width), " " * width)
+            for entry in entries
+        ]
+        blocks += ["\n".join([titles.get(kind, kind.capitalize()), *lines])] * bool(lines)
+    return "\n\n".join(blocks)
+
+
+def description(spec: str) -> dict[str, Any]:
+    """Describe a name. With settings, as in "esn:size=50", the values are those that result."""
+    registry, (name, typed) = _registry.registry(), _registry.parse(spec)
+    kinds = [kind for kind, claimed in registry.claims if claimed == name]
+    if not kinds:
+        failed = "; ".join(f"{label} ({why})" for label, why in registry.failures.items())
+        names = [claimed for _, claimed in registry.claims]
+        raise unknown("substrate, task or experiment", name, names, failed and f"Failed: {failed}")
+    cls = registry.find(kinds[0], name)
+    required = any(field.is_required() for field in cls.model_fields.values())
+    model = None if required and not typed else _registry.create(kinds[0], spec, {})
+    found: dict[str, Any] = {
+        "name": name,
+        "kind": kinds[0],
+        "version": cls.version,
+        "description": inspect.cleandoc(cls.__doc__ or ""),
+        "parameters": _parameters(cls, model),
+    }
+    if isinstance(model, Substrate):
+        presets = {key: {k: _plain(v) for k, v in p.items()} for key, p in model.presets.items()}
+        found |= {"readings": model.n_readings, "presets": presets}
+    if issubclass(cls, Task):
+        better = "higher" if cls.metric.higher_is_better else "lower"
+        found |= {"metric": f"{cls.metric.name}, {better} is better"}
+        found |= {"baseline": cls.baseline.description}
+    return found
+
+
+def _plain(value: Any) -> Any:
+    return value if value is None or isinstance(value, str | int | float) else "<array>"
+
+
+def _parameters(cls: type[Model], model: Model | None) -> list[dict[str, Any]]:
+    fields = cls.model_fields
+    values = {key: "required" if f.is_required() else f.default for key, f in fields.items()}
+    values |= model.parameters if model else {}
+    if isinstance(model, Task) and model.lengths:
+        values |= model.split._asdict()
+    searched = model.search_space() if isinstance(model, Substrate) else {}
+    inherited = {*Substrate.model_fields, *Task.model_fields}
+    return [
+        {
+            "name": key,
+            "value": _plain(values[key]),
+            "unit": notes_of(fields[key]).unit,
+            "allowed": _allowed(fields[key]),
+            "search": str(searched.get(key, "")),
+            "description": fields[key].description or "",
+        }
+        for key in sorted(fields, key=lambda key: key in inherited)
+    ]
+
+
+def _allowed(field: FieldInfo) -> str:
+    if holds_array(field):
+        return "an array or a file"
+    for annotation in (field.annotation, *get_args(field.annotation)):
+        if get_origin(annotation) is Literal:
+            return " | ".join(map(str, get_args(annotation)))
+    bounds = [
+        (sign, getattr(item, key, None)) for item in field.metadata for key, sign in _BOUNDS.items()
+    ]
+    return " and ".join(
+        sorted((f"{sign} {v:g}" for sign, v in bounds if v is not None), reverse=True)
+    )
+
+
+def _typed(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+
+
+def description_text(found: dict[str, Any]) -> str:
+    lines = [f"{found['name']} ({found['kind']}, version {found['version']})", ""]
+    lines += [printable(found["description"]), ""]
+    facts = [
+        f"{key.capitalize()}: {found[key]}"
+        for key in ("readings", "metric", "baseline")
+        if key in found
+    ]
+    lines += [*facts, *[""] * bool(facts), "Parameters"]
+    for entry in found["parameters"]:
+        remarks = [entry["allowed"], entry["search"] and f"tuned over {entry['search']}"]
+        remark = "; ".join(filter(None, remarks))
+        unit = (
+            entry["unit"] if entry["value"] is not None else entry["unit"] and f"({entry['unit']})"
+        )
+        lines.append(
+            f"  {entry['name']} = {_typed(entry['value'])} {unit}".rstrip()
+            + f"  [{remark}]" * bool(remark)
+        )
+        lines += [wrapped(entry["description"], " " * 6, " " * 6)] * bool(entry["description"])
+    if found.get("presets"):
+        lines += ["", "Presets"]
+        for name, values in found["presets"].items():
+            pairs = ", ".join(f"{key}={_typed(value)}" for key, value in values.items())
+            lines.append(wrapped(f"{name}: {pairs}", "  ", " " * 6))
+    return "\n".join(lines)
+
+
+def survey_text(found: "Survey") -> str:
+    rows = [
+        [
+            str(index),
+            entry.name,
+            " x ".join(map(str, entry.shape)),
+            entry.unit,
+            "" if entry.low is None else f"{entry.low:.4g} to {entry.high:.4g}",
+            _remarks(entry),
+        ]
+        for index, entry in enumerate(found.entries)
+    ]
+    lines = [grid(["#", "name", "shape", "unit", "range", "remarks"], rows, {0})]
+    lines += [f"Note: {note}." for note in found.notes]
+    if found.command:
+        return "\n".join([*lines, "", "Check the roles in this guess:", printable(found.command)])
+    hint = "rcsub import FILE... --input COLS --states COLS [--each step|node|trial]"
+    return "\n".join(
+        [*lines, "", "This file alone is not an input with states. With others:", hint]
+    )
+
+
+def _remarks(entry: "Entry") -> str:
+    def count(channels: int, kind: str) -> str:
+        return "" if not channels else kind if entry.width == 1 else f"{channels} {kind} channels"
+
+    holes = entry.missing - entry.empty * entry.shape[0]
+    remarks = [
+        "" if entry.kind == "number" else entry.kind,
+        count(entry.empty, "empty"),
+        count(entry.constant, "constant"),
+        f"{holes} missing" * bool(holes),
+        "only rises" * entry.clock,
+    ]
+    return ", ".join(filter(None, remarks))
+
+
+def findings_text(findings: Sequence[Finding]) -> str:
+    rows = [
+        [
+            finding.quantity,
+            f"{finding.measured:.4g}",
+            "-" if finding.published is None else f"{finding.published:.4g}",
+            finding.criterion or "-",
+            "yes" if finding.passed else "NO",
+        ]
+        for finding in findings
+    ]
+    return grid(["quantity", "measured", "published", "criterion", "passed"], rows, {1, 2})

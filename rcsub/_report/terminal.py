@@ -1,0 +1,56 @@
+"""Plain tables for a terminal or a pipe."""
+
+import textwrap
+from collections.abc import Collection, Sequence
+
+from rich.cells import cell_len
+
+from rcsub._report import wording
+from rcsub._store.records import StudyRecord
+from rcsub._study.ranking import Table
+
+LINE = 100
+
+
+def printable(text: str) -> str:
+    """Show control characters instead of sending them to the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def grid(header: Sequence[str], rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> str:
+    """Align columns. No cell is ever cut, so a label can be copied back into a command."""
+    lines = [[printable(cell).replace("\n", " ") for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+
+    def padded(index: int, cell: str) -> str:
+        space = " " * (widths[index] - cell_len(cell))
+        return space + cell if index in right else cell + space
+
+    return "\n".join(
+        "  ".join(padded(*cell) for cell in enumerate(line)).rstrip() for line in lines
+    )
+
+
+def wrapped(text: str, first: str = "", rest: str = "") -> str:
+    return textwrap.fill(
+        printable(text),
+        LINE,
+        initial_indent=first,
+        subsequent_indent=rest,
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
+
+
+def ranking(study: StudyRecord, tables: Sequence[Table]) -> str:
+    blocks = [printable(study.title)] if study.title else []
+    for table in tables:
+        rows = [wording.cells(table, row) for row in table.rows]
+        lines = [
+            printable(wording.heading(table)),
+            grid(wording.columns(table), rows, {0, 2, 3, 5}),
+        ]
+        lines += [wrapped(note, "  * ", "    ") for note in wording.footnotes(table)]
+        blocks.append("\n".join(lines))
+    return "\n\n".join([*blocks, wrapped(wording.statistics(study))])

@@ -1,0 +1,197 @@
+"""The rules of the substrate contract, each a small function with its remedy."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from rcsub._arrays import Floats
+from rcsub._errors import UsageError
+from rcsub._registry import NAME
+from rcsub._seeds import stream
+from rcsub._states import Drive, checked_states
+from rcsub._store.groups import encode
+from rcsub._substrate import Device, Substrate
+
+Rule = Callable[[Substrate], None]
+
+CHECKS: dict[str, tuple[Rule, str]] = {}
+_STEPS, _CUT = 60, 23
+
+
+class Breach(Exception):
+    """How a substrate broke a rule."""
+
+
+def _check(name: str, remedy: str) -> Callable[[Rule], Rule]:
+    def register(rule: Rule) -> Rule:
+        CHECKS[name] = rule, remedy
+        return rule
+
+    return register
+
+
+def _require(holds: Any, problem: str) -> None:
+    if not holds:
+        raise Breach(problem)
+
+
+def _inputs(channels: int = 1, seed: int = 0) -> Floats:
+    return stream(seed, "data").uniform(-1, 1, (_STEPS, channels))
+
+
+def _start(device: Device, seed: int = 0) -> Floats:
+    return device.initial_state(stream(seed, "initial state"))
+
+
+def _run(device: Device, inputs: Floats) -> tuple[Floats, Floats]:
+    state, readings = device.run(_start(device), inputs.copy(), stream(0, "noise"))
+    return np.array(state), np.array(readings)
+
+
+def _close(a: Floats, b: Floats) -> bool:
+    """Equal but for round-off, which may depend on how many rows a matrix product has."""
+    return a.shape == b.shape and bool(np.all(np.abs(a - b) <= 1e-9 * np.abs(b).max(initial=0)))
+
+
+@_check("schema", "Return a flat float state and readings (time, reading), with one label each.")
+def _schema(substrate: Substrate) -> None:
+    _require(NAME.fullmatch(substrate.name), f"The name {substrate.name!r} cannot be typed.")
+    device = substrate.device()
+    start = _start(device)
+    state, readings = device.run(start.copy(), _inputs(), stream(0, "noise"))
+    for thing, array in (("initial state", start), ("state after a run", state)):
+        flat = isinstance(array, np.ndarray) and array.ndim == 1 and array.dtype == np.float64
+        _require(flat, f"The {thing} is not a flat float64 array.")
+    _require(
+        state.shape == start.shape, f"A run turned {start.size} state values into {state.size}."
+    )
+    shape = (_STEPS, len(device.labels))
+    _require(np.shape(readings) == shape, f"The readings are {np.shape(readings)}, not {shape}.")
+    _require(len(set(device.labels)) == shape[1], "Some labels are repeated.")
+    units = isinstance(device.units, str) or len(device.units) == shape[1]
+    _require(units, "There is neither one unit nor one for each reading.")
+    _require(device.duration is None or device.duration > 0, f"duration is {device.duration}.")
+    encode(checked_states(substrate.simulate(Drive(_inputs()))))
+
+
+@_check("determinism", "Draw every random number from the `rng` that is passed in.")
+def _determinism(substrate: Substrate) -> None:
+    first, second = (_run(substrate.device(), _inputs())[1] for _ in range(2))
+    _require(np.array_equal(first, second), "One seed gave two different sets of readings.")
+
+
+@_check("distinct initial states", "Draw the initial state from `rng`, as a real device varies.")
+def _distinct_starts(substrate: Substrate) -> None:
+    device = substrate.device()
+    same = np.array_equal(_start(device, 0), _start(device, 1))
+    _require(not same, "Two generators gave one initial state, so no echo state test could fail.")
+
+
+@_check("causality", "Compute row t from inputs up to t alone: no filter or scale over the block.")
+def _causality(substrate: Substrate) -> None:
+    inputs = _inputs()
+    changed = np.concatenate([inputs[:_CUT], _inputs(seed=1)[_CUT:] / 2])
+    first, second = (_run(substrate.device(), series)[1] for series in (inputs, changed))
+    _require(_close(first[:_CUT], second[:_CUT]), "Later inputs changed earlier readings.")
+
+
+@_check("pieces equal the whole", "Keep all memory in the state, and draw noise in time order.")
+def _pieces(substrate: Substrate) -> None:
+    inputs = _inputs()
+    final, whole = _run(substrate.device(), inputs)
+    device = substrate.device()
+    state, rng, pieces = _start(device), stream(0, "noise"), []
+    for piece in np.split(inputs, [1, 2, _CUT]):
+        state, readings = device.run(state, piece, rng)
+        pieces.append(np.array(readings))
+    _require(_close(np.concatenate(pieces), whole), "Running in pieces gave other readings.")
+    _require(_close(state, final), "Running in pieces gave another final state.")
+
+
+@_check("no hidden state", "Change nothing on the device, and return new arrays from each run.")
+def _no_hidden_state(substrate: Substrate) -> None:
+    device = substrate.device()
+    returned = device.run(_start(device), _inputs(), stream(0, "noise"))
+    copies = [np.array(array) for array in returned]
+    _run(device, _inputs(seed=1))
+    _require(all(map(np.array_equal, returned, copies)), "A later run overwrote earlier results.")
+    again = _run(device, _inputs())[1]
+    _require(np.array_equal(again, copies[1]), "The same state and input gave other readings.")
+
+
+@_check("input untouched", "Copy the inputs and the state before changing them.")
+def _untouched(substrate: Substrate) -> None:
+    device, inputs = substrate.device(), _inputs()
+    state = _start(device)
+    before = state.copy()
+    device.run(state, inputs, stream(0, "noise"))
+    _require(np.array_equal(inputs, _inputs()), "run changed the inputs that it was given.")
+    _require(np.array_equal(state, before), "run changed the state that it was given.")
+
+
+@_check("several channels", "Give each of the `n_inputs` channels its own input weights.")
+def _channels(substrate: Substrate) -> None:
+    try:
+        count = 3
+        substrate.device(count)
+    except UsageError:
+        if not substrate.arrays():
+            raise
+        count = 1  # the user's own matrices fix the number of channels
+    inputs = _inputs(count)
+    readings = _run(substrate.device(count), inputs)[1]
+    _require(readings.shape[1] >= substrate.n_readings, f"{count} channels gave fewer readings.")
+    for channel in range(count):
+        changed = inputs.copy()
+        changed[:, channel] *= -1
+        felt = not np.array_equal(_run(substrate.device(count), changed)[1], readings)
+        _require(felt, f"Channel {channel} of {count} has no effect on the readings.")
+
+
+@_check("sizing", "List the count that sets the width first in size_parameters; mend n_readings.")
+def _sizing(substrate: Substrate) -> None:
+    unknown = set(substrate.size_parameters) - type(substrate).model_fields.keys()
+    _require(not unknown, f"size_parameters names no parameter: {sorted(unknown)}.")
+    sizable = substrate.size_parameters and not substrate.arrays()
+    for variant in [substrate, *(substrate.sized(n) for n in (7, 120) if sizable)]:
+        fewest = min(len(variant.device(seed=seed).labels) for seed in range(3))
+        promised = variant.n_readings
+        _require(fewest >= promised, f"{variant} promises {promised} readings, but drew {fewest}.")
+
+
+@_check("parameter round trip", "Declare parameters with rcsub.param, as plain values or arrays.")
+def _round_trip(substrate: Substrate) -> None:
+    fields = type(substrate).model_fields
+    bare = [key for key, field in fields.items() if not field.description]
+    _require(not bare, f"These parameters have no description: {', '.join(bare)}.")
+    stored = json.loads(json.dumps(substrate.record(), allow_nan=False))["parameters"]
+    given = {key: stored[key] for key in substrate.given} | substrate.arrays()
+    _require(type(substrate)(**given) == substrate, "Its stored parameters make another substrate.")
+    _require(cloudpickle.loads(cloudpickle.dumps(substrate)) == substrate, "It changes in transit.")
+    for preset in substrate.presets:
+        type(substrate)(preset=preset)
+
+
+@_check("search ranges", "Keep each search range within its bounds, and off the width.")
+def _search_ranges(substrate: Substrate) -> None:
+    for key, span in substrate.search_space().items():
+        valid = span.low < span.high and (span.low > 0 or not span.log)
+        _require(valid, f"The range of {key}, {span}, cannot be searched.")
+        for value in () if key in substrate.size_parameters else (span.low, span.high):
+            width = substrate.replace(**{key: value}).n_readings
+            _require(width == substrate.n_readings, f"Tuning {key} would change the width.")
+
+
+@_check("perturbation", "Let project keep an allowed state, and perturb move it by about `size`.")
+def _perturbation(substrate: Substrate) -> None:
+    device = substrate.device()
+    state = _run(device, _inputs())[0]
+    _require(_close(device.project(state.copy()), state), "project moved a state that a run gave.")
+    size = 1e-6 * (np.linalg.norm(state) or 1)
+    moved = (
+        np.linalg.norm(device.perturb(state.copy(), float(size), stream(0, "push")) - state) / size
+    )
+    _require(0.01 < moved < 10, f"perturb moved the state by {moved:.2g} times the size asked for.")
