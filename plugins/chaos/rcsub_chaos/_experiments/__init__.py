@@ -1,0 +1,1 @@
+"""What `rcsub reproduce` runs."""
