@@ -22,7 +22,8 @@ def _data(study: StudyRecord, tables: Sequence[Table]) -> str:
     rows = [row for row in study.rows if row.role in ("substrate", "recording")]
     sentences = [
         f"We compared {_listed(row.contender for row in rows)}, "
-        f"using rcsub {study.versions['rcsub']}, on readouts of {_listed(row.features for row in rows)} features."
+        f"using rcsub {study.versions['rcsub']}, on readouts of "
+        f"{_listed(row.features for row in rows)} features."
     ]
     for label, record in study.tasks.items():
         lengths = record.task.parameters

@@ -30,9 +30,9 @@ SEAL = f"checksums/{METADATA}"
 _UNREADABLE = (OSError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
-def group_document(attributes: Mapping[str, Any]) -> bytes:
+def group_document(attributes: Mapping[str, Any], **extensions: Any) -> bytes:
     """The zarr.json of a group without arrays."""
-    document = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
+    document = {"zarr_format": 3, "node_type": "group", "attributes": attributes, **extensions}
     return json.dumps(document, separators=(",", ":"), sort_keys=True, allow_nan=False).encode()
 
 
@@ -42,6 +42,12 @@ def _sha256(content: bytes) -> str:
 
 def seal(files: Files) -> Files:
     return files | {SEAL: group_document({name: _sha256(data) for name, data in files.items()})}
+
+
+def encode_attributes(attributes: Mapping[str, Any]) -> Files:
+    """`encode` for a dataset without variables, without the cost of starting zarr."""
+    nothing = {"kind": "inline", "must_understand": False, "metadata": {}}
+    return seal({METADATA: group_document(attributes, consolidated_metadata=nothing)})
 
 
 def encode(dataset: xr.Dataset) -> Files:

@@ -23,8 +23,8 @@ def array_variable(name: str, array: Floats) -> tuple[list[str], Floats]:
 def restore(kind: Kind, record: ModelRecord, given: dict[str, Any]) -> Model:
     """Rebuild a substrate or a task from its record and from the values in `given`.
 
-    Only parameters that differ from today's defaults are set, since a plugin may refuse one
-    that its other parameters make idle.
+    Other parameters are set only where they come out differently, since a default may depend on
+    other parameters, and a plugin may refuse one that is idle.
     """
     cls = registry().find(kind, record.name)
     if cls.version != record.version:
@@ -34,10 +34,20 @@ def restore(kind: Kind, record: ModelRecord, given: dict[str, Any]) -> Model:
             f"version {cls.version}",
             "Install the plugin's release that made it",
         )
-    defaults = {key: field.default for key, field in cls.model_fields.items()}
-    defaults |= getattr(cls, "presets", {}).get(record.parameters.get("preset"), {})
-    changed = {k: v for k, v in record.parameters.items() if v != defaults.get(k, ...)}
-    return cls(**changed | given)
+    stored = record.parameters
+    first = {k: v for k, v in stored.items() if (k == "preset" and v) or _is_required(cls, k)}
+    values = first | given
+    while True:
+        model = cls(**values)
+        now = model.record()["parameters"]
+        differing = {k: v for k, v in stored.items() if k not in values and now.get(k, ...) != v}
+        if not differing:
+            return model
+        values |= differing
+
+
+def _is_required(cls: type[Model], key: str) -> bool:
+    return key in cls.model_fields and cls.model_fields[key].is_required()
 
 
 def save_substrate(substrate: Substrate, out: PathLike) -> Path:

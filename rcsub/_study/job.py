@@ -9,7 +9,7 @@ import xarray as xr
 
 from rcsub._errors import DivergenceError, UsageError
 from rcsub._states import Drive, ModelRecord, package_versions, text
-from rcsub._store.groups import METADATA, Files, encode, group_document, seal
+from rcsub._store.groups import Files, encode, encode_attributes
 from rcsub._store.records import MetricRecord, RunRecord, TrialRecord
 from rcsub._study.baseline import DelayLine
 from rcsub._study.run import (
@@ -58,7 +58,7 @@ def metric_record(metric: Metric) -> MetricRecord:
 
 
 def _attributes_only(record: RunRecord | TrialRecord) -> Files:
-    return seal({METADATA: group_document(record.model_dump(mode="json"))})
+    return encode_attributes(record.model_dump(mode="json"))
 
 
 def _trial(run: Run, bench: Bench) -> dict[str, Files]:

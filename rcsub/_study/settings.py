@@ -1,5 +1,6 @@
 """What a comparison can be asked for, by flags, by keywords or in a study file."""
 
+import re
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
@@ -69,10 +70,7 @@ class Settings(BaseModel):
             place = fault["loc"]
             if fault["type"] == "extra_forbidden":
                 raise unknown("setting", str(place[-1]), cls.model_fields) from None
-            key = "".join(
-                f"[{p}]" if isinstance(p, int) else p * (i == 0) for i, p in enumerate(place)
-            )
-            raise UsageError(explain(fault, key)) from None
+            raise UsageError(explain(fault, _key(place))) from None
 
     @property
     def seed_list(self) -> list[int]:
@@ -83,6 +81,17 @@ class Settings(BaseModel):
         levels: list[Any] = listed(self.snr)
         shared = self.model_dump(include={"bits", "ridge", "include_input"})
         return [Protocol(snr=None if snr == "ideal" else snr, **shared) for snr in levels]
+
+
+def _key(place: tuple[int | str, ...]) -> str:
+    """Write a place as `contenders[0].grid`, without the names of a union's members."""
+    members = ("int", "float", "str", "bool")
+    parts = [
+        p
+        for p in place
+        if isinstance(p, int) or (re.fullmatch("[a-z]\\w*", p) and p not in members)
+    ]
+    return "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in parts).lstrip(".")
 
 
 def _plain(value: Any) -> Any:

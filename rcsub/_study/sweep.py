@@ -16,7 +16,7 @@ from rcsub._errors import DivergenceError, RcsubError, must, unknown
 from rcsub._params import notes_of
 from rcsub._progress import progress
 from rcsub._states import FORMAT, Drive, package_versions
-from rcsub._store.groups import METADATA, group_document, seal
+from rcsub._store.groups import encode_attributes
 from rcsub._store.store import Store
 from rcsub._study.contenders import Contender
 from rcsub._study.job import metric_record
@@ -115,7 +115,7 @@ def probe_all(rows: list[Row], store: Store, pool: Pool, show: bool) -> tuple[li
             if isinstance(found, Died):
                 dead += 1
             else:
-                store.publish(f"probes/{run.id}", seal({METADATA: group_document(found)}))
+                store.publish(f"probes/{run.id}", encode_attributes(found))
             advance()
     if dead:
         raise RcsubError(f"The workers of {dead} runs died twice. The same command tries again.")

@@ -14,7 +14,7 @@ from rcsub._params import Model, param
 from rcsub._readout import MIN_ROWS, Readout, solve
 from rcsub._states import Drive, require_rows
 from rcsub._substrate import Device
-from rcsub._tasks.metrics import NMSE, Metric, nmse
+from rcsub._tasks.metrics import NMSE, Metric
 from rcsub._tasks.split import Split, share_out
 
 _TUNING_SHARE = 0.25
@@ -212,7 +212,6 @@ class Task(Model):
         value = self.metric.total(by_target)
         if not np.isfinite(value):
             raise DivergenceError(f"The {self.metric.name} must be finite, but it is {value}.")
-        signed = -value if self.metric.higher_is_better else value
         return Score(
             value,
             metric=self.metric,
@@ -222,7 +221,7 @@ class Task(Model):
             prediction=prediction,
             target=target,
             split=split,
-            loss=float(nmse(prediction, target).mean()) if self.metric.coarse else signed,
+            loss=self.metric.loss(value, prediction, target),
         )
 
     def _in_own_units(self, drive: Drive) -> Floats:

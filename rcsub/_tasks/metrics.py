@@ -21,6 +21,8 @@ class Metric:
         summed: Whether the outputs' values add up, as capacities do, or are averaged.
         coarse: Whether it counts rare errors. Choices on validation rows then go by NMSE, since
             most candidates would tie at zero.
+        logarithmic: Whether tuning averages its logarithm, so that one hard series cannot
+            outweigh the others.
     """
 
     name: str
@@ -29,9 +31,17 @@ class Metric:
     worst: float = math.inf
     summed: bool = False
     coarse: bool = False
+    logarithmic: bool = False
 
     def total(self, values: Floats) -> float:
         return float(values.sum() if self.summed else values.mean())
+
+    def loss(self, value: float, prediction: Floats, target: Floats) -> float:
+        """What tuning minimises, for a score of `value`."""
+        if self.coarse:
+            return NMSE.loss(NMSE.total(nmse(prediction, target)), prediction, target)
+        value = math.log10(max(value, 1e-300)) if self.logarithmic else value
+        return -value if self.higher_is_better else value
 
 
 def nmse(prediction: Floats, target: Floats) -> Floats:
@@ -51,5 +61,5 @@ def squared_correlation(prediction: Floats, target: Floats) -> Floats:
     return np.asarray(covariance**2 / np.where(variances > 0, variances, np.inf))
 
 
-NMSE = Metric("NMSE", nmse)
-NRMSE = Metric("NRMSE", nrmse)
+NMSE = Metric("NMSE", nmse, logarithmic=True)
+NRMSE = Metric("NRMSE", nrmse, logarithmic=True)

@@ -1,8 +1,7 @@
 """Nonlinear autoregressive moving averages, and the Volterra filter of the soft-body papers."""
 
-import math
 from dataclasses import replace
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
@@ -12,38 +11,19 @@ from rcsub._params import param
 from rcsub._states import Drive
 from rcsub._tasks.base import Rig, Score, Task
 
-_ESCAPE = 1.5
-"""Past its unstable fixed point near 1, a NARMA series grows without bound."""
+Coefficients: TypeAlias = tuple[float, float, float, float]
+
+_USUAL = (0.3, 0.05, 1.5, 0.1)
 _MOST_REDRAWS = 200
 
 
-def narma(
-    u: Floats,
-    order: int,
-    coefficients: tuple[float, float, float, float] = (0.3, 0.05, 1.5, 0.1),
-    saturate: bool = False,
+def _series(
+    u: Floats, order: int, coefficients: Coefficients = _USUAL, saturate: bool = False
 ) -> Floats:
-    """y(t+1) = a y(t) + b y(t) [y(t) + ... + y(t-n+1)] + c u(t-n+1) u(t) + d, from y = 0.
+    from rcsub._tasks.recurrences import narma, narma2
 
-    Element t is y(t+1). It is infinite from where the series escapes.
-    """
-    a, b, c, d = coefficients
-    earlier = np.concatenate([np.zeros(order - 1), u])[: len(u)]
-    y = [0.0] * order
-    for forcing in (c * earlier * u + d).tolist():
-        value = a * y[-1] + b * y[-1] * sum(y[-order:]) + forcing
-        y.append(math.tanh(value) if saturate else value)
-        if abs(y[-1]) > _ESCAPE:
-            return np.array(y[order:-1] + [math.inf] * (len(u) + order + 1 - len(y)))
-    return np.array(y[order:])
-
-
-def narma2(u: Floats) -> Floats:
-    """y(t+1) = 0.4 y(t) + 0.4 y(t) y(t-1) + 0.6 u(t)^3 + 0.1, from y = 0. Element t is y(t+1)."""
-    y = [0.0, 0.0]
-    for forcing in (0.6 * u**3 + 0.1).tolist():
-        y.append(0.4 * y[-1] + 0.4 * y[-1] * y[-2] + forcing)
-    return np.array(y[2:])
+    u = np.ascontiguousarray(u)
+    return narma2(u) if order == 2 else narma(u, order, coefficients, saturate)
 
 
 def three_sines(steps: int, period: float, rng: np.random.Generator) -> Floats:
@@ -55,7 +35,7 @@ def three_sines(steps: int, period: float, rng: np.random.Generator) -> Floats:
 class _Narma(Task):
     input_range = (0.0, 0.5)
     order: ClassVar[int]
-    coefficients: ClassVar[tuple[float, float, float, float]] = (0.3, 0.05, 1.5, 0.1)
+    coefficients: ClassVar[Coefficients] = _USUAL
     saturate: ClassVar[bool] = False
 
     def drive(self, rng: np.random.Generator) -> Drive:
@@ -74,9 +54,7 @@ class _Narma(Task):
         return _bounded(self._series(input[:, 0]), self.name)
 
     def _series(self, u: Floats) -> Floats:
-        if self.order == 2:
-            return narma2(u)
-        return narma(u, self.order, self.coefficients, self.saturate)
+        return _series(u, self.order, self.coefficients, self.saturate)
 
 
 class Narma2(_Narma):
@@ -153,8 +131,7 @@ class NarmaSines(Task):
         return Drive(0.2 * three_sines(self.split.rows, self.period, rng), -0.2, 0.2)
 
     def targets(self, input: Floats) -> Floats:
-        u = input[:, 0]
-        return _bounded(narma2(u) if self.order == 2 else narma(u, self.order), self.name)
+        return _bounded(_series(input[:, 0], self.order), self.name)
 
     def score(
         self, features: Floats, drive: Drive, ridge: float | None = None, rig: Rig | None = None

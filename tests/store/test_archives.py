@@ -1,0 +1,149 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+from toys import quick
+
+import rcsub
+from rcsub._store.groups import encode
+
+FORMAT_1 = Path(__file__).with_name("format-1.zip")
+
+
+def verify(path, **options):
+    return rcsub.verify(path, show_progress=False, **options)
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    path = tmp_path_factory.mktemp("archives") / "study.zarr"
+    esn = rcsub.substrate("esn", weights=np.eye(4, k=1) / 2)
+    quick({"esn": esn}, seeds=1, tune=1, keep_states=True, out=path)
+    return path
+
+
+@pytest.fixture
+def store(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "study.zarr")
+
+
+def files(store):
+    return sorted(file for file in store.rglob("*") if file.is_file())
+
+
+def test_a_flipped_bit_or_a_lost_file_anywhere_is_found_and_named(store):
+    assert verify(store).ok
+    rng = np.random.default_rng(0)
+    for file in files(store):
+        if file == store / "zarr.json":
+            continue
+        content, group = file.read_bytes(), file.relative_to(store).parts[:2]
+        flipped = bytearray(content)
+        flipped[rng.integers(len(content))] ^= 1 << rng.integers(8)
+        for damage in (lambda f=file, b=flipped: f.write_bytes(b), file.unlink):
+            damage()
+            [faulty] = verify(store).faults
+            assert faulty in (group[0], "/".join(group))
+        file.write_bytes(content)
+
+
+def test_every_bit_of_a_seal_is_guarded(store):
+    [trial, *_] = rcsub.Store(store).names("trials")
+    seal, opened = store / "trials" / trial / "checksums" / "zarr.json", rcsub.Store(store)
+    content = seal.read_bytes()
+    for bit in range(8 * len(content)):
+        flipped = bytearray(content)
+        flipped[bit // 8] ^= 1 << bit % 8
+        seal.write_bytes(flipped)
+        with pytest.raises(rcsub.StoreError):
+            opened.attributes(f"trials/{trial}")
+
+
+def test_reading_damage_is_an_error(store, cli):
+    result = rcsub.load(store)
+    next(store.glob("states/*/states/c/0/0")).unlink()
+    with pytest.raises(rcsub.StoreError, match="states/c/0/0 is missing"):
+        result.states("esn", "narma2")
+    run = result.study.rows[0].runs[0][0]
+    document = store / "runs" / run / "zarr.json"
+    document.write_text(document.read_text().replace('"seed": 0', '"seed": 1'))
+    shown = cli("show", store)
+    assert shown.code == 1 and run in shown.err
+    shutil.rmtree(document.parent)
+    checked = cli("verify", store)
+    assert checked.code == 1 and f"runs/{run} is missing" in checked.out
+
+
+def rewrite(store, **attributes):
+    opened = rcsub.Store(store, write=True)
+    group = f"runs/{rcsub.load(store).study.rows[0].runs[0][0]}"
+    opened.publish(group, encode(opened.get(group).assign_attrs(attributes)), replace=True)
+    return group
+
+
+def test_a_schema_fault(store):
+    group = rewrite(store, status="fine")
+    assert "status must be" in verify(store).faults[group]
+
+
+def test_rerun_reports_the_difference(store):
+    assert list(verify(store, rerun=True).differences.values()) == [0, 0]
+    group = rewrite(store, score=2 * rcsub.load(store).rows[0].median)
+    found = verify(store, rerun=True)
+    assert list(found.faults) == [group] and found.differences[group] == pytest.approx(0.5)
+
+
+def test_commands_read_a_zip_in_place(store, cli):
+    assert cli("pack", store, "all.zip").code == 0
+    assert cli("pack", store, "all.zip").code == 2
+    assert cli("show", "all.zip", "--json").json == cli("show", store, "--json").json
+    assert cli("verify", "all.zip", "--rerun").code == cli("report", "all.zip").code == 0
+    kept = f"all.zip/states/{rcsub.Store('all.zip').names('states')[0]}"
+    assert cli("compare", kept, "-t", "narma5", "--jobs", 1, "--out", "new").code == 0
+    assert cli("compare", kept, "-t", "narma5", "--out", "all.zip").code == 2
+
+    packed = bytearray(Path("all.zip").read_bytes())
+    name = packed.index(b"weights/c/0/0")
+    packed[name + 30] ^= 4
+    Path("bad.zip").write_bytes(packed)
+    assert "runs/" in cli("verify", "bad.zip").out
+    Path("cut.zip").write_bytes(packed[:5000])
+    assert "damaged" in cli("show", "cut.zip").err
+
+
+def test_reading_writes_nothing(store, cli):
+    shutil.rmtree(store / "summary")
+    before = {file: file.stat().st_mtime_ns for file in (store, *store.rglob("*"))}
+    for command in (["show"], ["report"], ["verify", "--rerun"], ["pack", store, "a.zip"]):
+        assert cli(*command).code == 0
+    assert {file: file.stat().st_mtime_ns for file in (store, *store.rglob("*"))} == before
+
+
+def test_a_newer_format_is_refused(store, cli):
+    root = json.loads((store / "zarr.json").read_text())
+    root["attributes"]["rcsub_format"] = 2
+    (store / "zarr.json").write_text(json.dumps(root))
+    for command in (["show"], ["verify"], ["compare", "esn"]):
+        refused = cli(*command)
+        assert refused.code == 2 and "newer. Upgrade rcsub" in refused.err
+
+
+def test_format_1_opens_whole(cli):
+    """The archive is never made again: every later version must read it as it is."""
+    expected = json.loads(FORMAT_1.with_suffix(".json").read_text())
+    assert verify(FORMAT_1).ok
+    result = rcsub.load(FORMAT_1)
+    for row, stored in zip(result.to_dict()["rows"], expected["rows"], strict=True):
+        assert {key: row[key] for key in stored} == stored
+    assert result.trials.sizes["trial"] == 4
+    states = result.states("esn", "narma2", seed=1)
+    assert rcsub.evaluate(states, "narma2", split=(20, 100, 50)) == pytest.approx(
+        result.scores.sel(contender="esn", task="narma2", seed=1).item()
+    )
+    assert rcsub.open_states(FORMAT_1 / "lab").attrs["licence"] == "CC0"
+    assert rcsub.open_substrate(FORMAT_1 / "network").weights.shape == (3, 3)
+    assert isinstance(result.store.get("summary"), xr.Dataset)
+    assert cli("report", FORMAT_1).code == 0

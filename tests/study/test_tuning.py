@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+import xarray as xr
+from toys import SHORT, Toy, quick, toy_recording
+
+import rcsub
+from rcsub._seeds import SEED_LIMIT
+from rcsub._store.records import TrialRecord
+
+
+def test_equal_budgets_from_the_preset_on_other_seeds(tmp_path):
+    contenders = {"a": Toy(size=8), "b": Toy(size=8, gain=0.3), "c": Toy(size=8, gain=1, pole=0.5)}
+    result = quick(contenders, tune=6, searches=2, out=tmp_path)
+    trials = result.trials.to_dataframe()["value"].unstack().assign(who=result.trials["contender"])
+    assert trials["who"].value_counts().to_dict() == {"a": 12, "b": 12}
+    assert trials.iloc[0].tolist() == [0.5, 0.7, "a"]
+    assert trials[trials["who"] == "b"]["gain"].isna().all()
+    seeds = {
+        result.store.record(f"trials/{t}", TrialRecord).seed for t in result.store.names("trials")
+    }
+    assert len(seeds) == 6 and min(seeds) >= SEED_LIMIT
+    assert result.scores.sizes["search"] == 2
+    assert "searches, then seeds" in str(result).replace("\n", " ") and "c: not tuned" in str(
+        result
+    )
+    assert quick(contenders, tune=6, searches=2, out=tmp_path).computed == 0
+    assert quick(contenders, tune=7, searches=2, out=tmp_path).reused >= 6 * 2 * 2 * 3
+
+
+def test_the_best_trial_is_the_one_scored():
+    result = quick({"a": Toy(size=8)}, tune=12)
+    [chosen] = result.rows[0].record.chosen
+    best = result.trials["value"][result.trials["loss"].values.argmin()]
+    assert best.to_series().to_dict() == chosen
+    np.testing.assert_array_equal(
+        result.rows[0].scores, quick(Toy(size=8, **chosen)).rows[0].scores
+    )
+
+
+class Cramped(Toy):
+    def search_space(self):
+        return {"gain": rcsub.Range(5, 50), "size": rcsub.Range(1, 9)}
+
+
+def test_a_choice_at_the_edge_is_reported_and_the_width_is_never_searched():
+    result = quick({"a": Cramped()}, tune=3, features=8)
+    assert result.rows[0].record.chosen == [{"gain": 0.5}]
+    assert "at the edge of its search range: gain" in str(result)
+
+
+def test_tuning_is_under_the_measurement_asked_for():
+    losses = [quick(Toy(size=8), tune=1, snr=snr).trials["loss"].item() for snr in (None, 0)]
+    assert losses[1] > losses[0]
+
+
+@pytest.mark.parametrize("task", ["target", "narma2", "memory", "custom"])
+def test_test_rows_change_no_weight_penalty_or_tuned_parameter(task):
+    def fitted(disturb):
+        lab = toy_recording(500)
+        x, u = lab["states"].values.copy(), lab["input"].values[:, 0].copy()
+        y, test = np.roll(u, 1) ** 2, slice(SHORT[0] + SHORT[1], None)
+        if disturb:
+            x[test], u[test], y[test] = (
+                5 * x[test][::-1],
+                2.5 + 1.2 * (u[test][::-1] - 2.5),
+                -y[test],
+            )
+        contenders = {"sim": Toy(size=12)}
+        if task != "custom":
+            contenders["lab"] = rcsub.recording(x, u, target=y)
+        asked = rcsub.task("custom", input=u, target=y) if task == "custom" else task
+        result = quick(contenders, {"t": asked}, tune=4, snr=40, bits=8, seeds=1)
+        keys = ["weights", "mean", "intercept", "penalty"]
+        readouts = [result.run(label, "t")[keys].drop_attrs() for label in (*contenders, "linear")]
+        return result.scores, [result.trials, *readouts]
+
+    (scores, before), (other_scores, after) = fitted(False), fitted(True)
+    assert not scores.equals(other_scores)
+    for a, b in zip(before, after, strict=True):
+        xr.testing.assert_equal(a, b)

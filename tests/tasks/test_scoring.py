@@ -1,0 +1,152 @@
+import numpy as np
+import pytest
+from scipy.io import wavfile
+from toys import SHORT, Toy, quick, toy_recording
+
+import rcsub
+
+RNG = np.random.default_rng
+
+
+def register(u, length):
+    return np.column_stack([np.roll(u, delay) for delay in range(length)])
+
+
+def test_noise_has_no_memory_and_a_register_has_its_length():
+    u = RNG(0).uniform(-1, 1, 6500)
+    for width in (10, 200):
+        assert (
+            rcsub.evaluate(rcsub.recording(RNG(1).normal(size=(6500, width)), u), "memory") < 0.05
+        )
+    score = rcsub.evaluate(rcsub.recording(register(u, 80), u), "memory")
+    assert score == pytest.approx(79, abs=0.01)
+    assert len(score.by_target) == 160
+
+
+def test_memory_that_outlasts_the_delays_is_said_to():
+    u = RNG(0).uniform(-1, 1, 2000)
+    score = rcsub.evaluate(rcsub.recording(register(u, 30), u), "memory:max_delay=10")
+    assert score == pytest.approx(10) and "raise max_delay" in score.notes[0]
+
+
+def test_delays_beyond_the_washout_never_train_on_an_unknown_past():
+    u = RNG(0).uniform(1, 2, 1000)
+    score = rcsub.evaluate(rcsub.recording(np.roll(u, 90), u), "memory", split=(10, 600, 300))
+    assert score.split == (100, 510, 300)
+    assert score.by_target[89] == pytest.approx(1, abs=1e-12)
+
+
+def test_memory_is_refused_on_a_drive_that_gives_away_its_past():
+    chaotic = [0.3]
+    for _ in range(1999):  # uncorrelated, yet each value follows from the last
+        chaotic.append(1 - 2 * chaotic[-1] ** 2)
+    for u in (np.sin(np.arange(2000) / 3), np.array(chaotic)):
+        with pytest.raises(rcsub.UsageError, match="independent from step to step"):
+            rcsub.evaluate(rcsub.simulate(Toy(), u), "memory")
+
+
+def test_nmse_of_a_useless_device_is_one():
+    states = rcsub.recording(RNG(1).normal(size=(6500, 3)), RNG(0).uniform(0, 0.5, 6500))
+    assert rcsub.evaluate(states, "narma10") == pytest.approx(1, abs=0.03)
+
+
+def test_the_target_is_the_same_in_whatever_unit_the_input_came():
+    u = RNG(0).uniform(0, 0.5, 2000)
+    expected = rcsub.task("narma10").targets(u[:, None])[-600:]
+    for raw, tolerance in ((u, 0), (4 * u - 1, 1e-12), (7 + 3 * u, 2e-3)):
+        score = rcsub.evaluate(rcsub.simulate(Toy(), raw), "narma10")
+        np.testing.assert_allclose(score.target[:, 0], expected, atol=tolerance, rtol=0)
+
+
+@pytest.mark.parametrize(
+    "task", ["narma10", "memory", "parity", "channel", "sine-square", "mackey-glass", "volterra"]
+)
+def test_evaluate_agrees_with_compare(task):
+    protocol = rcsub.task(task, **dict(zip(("washout", "train", "test"), SHORT, strict=True)))
+    alone = rcsub.evaluate(rcsub.simulate(Toy(), task=protocol, seed=3), protocol, snr=30)
+    assert alone == quick(Toy(size=12), task, seeds=[3], snr=30).rows[0].median
+
+
+@pytest.mark.parametrize(
+    ("task", "reason"),
+    [
+        ("lorenz", "close a loop"),
+        ("channel", "input of its own"),
+        ("mackey-glass", "new drive"),
+        ("parity", "two levels"),
+        ("target", "--target"),
+        ("narma2:washout=900", "must fit in the 900 rows"),
+        (rcsub.task("forecast", series=np.arange(900.0)), "new drive"),
+    ],
+)
+def test_what_a_recording_cannot_answer(task, reason):
+    with pytest.raises(rcsub.UsageError, match=reason):
+        rcsub.evaluate(toy_recording(), task)
+
+
+def test_forecast_goes_by_the_file_contents(tmp_path):
+    series = np.sin(np.arange(400) / 5)
+    for name in ("a.txt", "b.txt"):
+        np.savetxt(tmp_path / name, series)
+
+    def run(name):
+        task = f"forecast:path={tmp_path / name},horizon=3"
+        return quick(Toy(size=5), task, split=None, out=tmp_path / "s")
+
+    first = run("a.txt")
+    assert first.rows[-1].median < 1e-20  # two taps continue a sine exactly
+    assert run("b.txt").computed == 0
+    np.savetxt(tmp_path / "a.txt", series**3)
+    assert run("a.txt").reused == 0
+
+
+def test_own_arrays_with_several_channels():
+    u = RNG(0).normal(size=(500, 2)) * [1, 1000]
+    task = rcsub.task("custom", input=u, target=np.roll(u[:, 0], 2) + u[:, 1] / 1000)
+    baseline = quick(Toy(size=12), task, split=None).rows[-1]
+    assert baseline.median < 1e-20 and baseline.details["taps"] >= 3
+
+
+@pytest.fixture
+def tones(tmp_path):
+    """Rising and falling sweeps: the same bands on average, told apart only by their order."""
+    for take in range(30):
+        for digit, pitches in enumerate([(400, 2000), (2000, 400)]):
+            t = np.arange(RNG(take).integers(600, 1200)) / 8000
+            sound = np.concatenate([np.sin(2 * np.pi * pitch * t) for pitch in pitches])
+            sound += 0.05 * RNG(2 * take + digit).normal(size=len(sound))
+            wavfile.write(tmp_path / f"{digit}_a_{take}.wav", 8000, (9000 * sound).astype(np.int16))
+    return tmp_path
+
+
+def test_spoken_digits_are_split_by_trial_and_start_from_rest(tones):
+    task = rcsub.task(f"spoken-digits:path={tones},pool=last")
+    assert task.split == (0, 50, 10)
+    states = rcsub.simulate(Toy(), task=task)
+    assert len(set(states["trial"].values)) == 60
+    assert rcsub.evaluate(states, task) == 0
+
+    drive = task.drive(RNG(0))
+    last = drive.trial == 59
+    alone = Toy().simulate(rcsub.Drive(drive.input[last], drive.low, drive.high, lead_in=500))
+    np.testing.assert_array_equal(states["states"][last], alone["states"])
+
+    result = quick(Toy(size=12), task, split=None, tune=2, seeds=1)
+    assert result.rows[-1].details["taps"] == 1
+    with pytest.raises(rcsub.UsageError, match="by take"):
+        quick(Toy(), task)
+
+
+def test_a_cut_wav_file_is_named(tones):
+    file = tones / "1_a_7.wav"
+    file.write_bytes(file.read_bytes()[:900])
+    with pytest.raises(rcsub.UsageError, match=r"1_a_7\.wav must be a whole WAV"):
+        rcsub.task("spoken-digits", path=tones)
+
+
+def test_baselines_reach_their_known_levels(data):
+    santa_fe = f"forecast:path={data / 'santa-fe' / 'santafe_laser.npy'}"
+    linear = quick(Toy(size=20), santa_fe, split=(20, 3980, 1000), seeds=1).rows[-1]
+    assert linear.median == pytest.approx(0.169, abs=0.01)
+    linear = quick(Toy(size=20), "channel", split=None, seeds=1).rows[-1]
+    assert linear.median == pytest.approx(0.0025, rel=0.35)

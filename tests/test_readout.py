@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import StandardScaler
+from toys import Toy
+
+import rcsub
+from rcsub._readout import PENALTIES
+
+
+def problem(seed, rows=80, columns=6, outputs=2):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(rows, columns)) * 10.0 ** rng.uniform(-6, 6, columns)
+    y = x / x.std(axis=0) @ rng.normal(size=(columns, outputs)) + rng.normal(size=(rows, outputs))
+    return x + 3 * x.std(axis=0), y + 5
+
+
+@given(st.integers(0, 999), st.integers(12, 60), st.integers(1, 70), st.floats(1e-3, 1e3))
+def test_equals_scikit_learn_with_more_or_fewer_rows_than_readings(seed, rows, columns, alpha):
+    x, y = problem(seed, rows, columns)
+    z = StandardScaler().fit_transform(x)
+    expected = Ridge(alpha, solver="svd").fit(z, y)
+    readout = rcsub.fit(x, y, ridge=alpha)
+    np.testing.assert_allclose(readout.weights, expected.coef_.T, atol=1e-8)
+    np.testing.assert_allclose(readout.predict(x), expected.predict(z), atol=1e-8)
+
+
+def test_each_output_gets_the_penalty_that_is_best_on_the_last_fifth():
+    x, y = problem(1, rows=100, columns=40)
+    y[:, 1] = np.random.default_rng(2).normal(size=100)
+    z = StandardScaler().fit_transform(x)
+    errors = [
+        np.square(Ridge(alpha, solver="svd").fit(z[:80], y[:80]).predict(z[80:]) - y[80:]).sum(0)
+        for alpha in PENALTIES[:12]
+    ]
+    readout = rcsub.fit(x, y)
+    np.testing.assert_array_equal(readout.penalty, PENALTIES[np.argmin(errors, axis=0)])
+    assert readout.penalty[1] > readout.penalty[0]
+    refitted = rcsub.fit(x, y[:, 0], ridge=readout.penalty[0])
+    np.testing.assert_allclose(readout.weights[:, 0], refitted.weights[:, 0])
+
+
+def test_recovers_a_direction_that_the_normal_equations_lose():
+    strong, faint = np.random.default_rng(0).normal(size=(2, 500))
+    x = np.column_stack([strong, strong + 1e-11 * faint])
+    assert np.square(rcsub.fit(x, faint).predict(x) - faint).mean() < 1e-6
+
+
+def test_constant_and_repeated_readings_do_no_harm():
+    x, y = problem(3)
+    flicker = 0.1 + np.spacing(0.1) * (np.arange(80) % 2)
+    padded = np.column_stack([x, np.zeros(80), flicker, x[:, 0]])
+    readout = rcsub.fit(padded, y, ridge=0)
+    assert not readout.weights[6:8].any()
+    np.testing.assert_allclose(readout.predict(padded), rcsub.fit(x, y, ridge=0).predict(x))
+
+
+def test_washout_applies_to_every_trial():
+    x = np.random.default_rng(0).normal(size=(60, 2))
+    y = x @ [1, 2]
+    y[[0, 1, 30, 31]] = 1e6
+    states = rcsub.recording(x, x[::-1, 0], trial=np.repeat([0, 1], 30))
+    prediction = rcsub.fit(states, y, washout=2, ridge=0).predict(states)
+    assert prediction.dims == ("time",)
+    np.testing.assert_allclose(prediction, x @ [1, 2], atol=1e-12)
+
+
+def test_predict_goes_by_node_and_notices_another_device():
+    u = np.random.default_rng(0).uniform(-1, 1, 200)
+    states = rcsub.simulate(Toy(), u)
+    readout = rcsub.fit(states, u, washout=20)
+    reversed_nodes = states.isel(node=slice(None, None, -1))
+    np.testing.assert_allclose(readout.predict(reversed_nodes), readout.predict(states))
+    with pytest.warns(UserWarning, match="another device"):
+        readout.predict(rcsub.simulate(Toy(), u, seed=1))
+    with pytest.raises(rcsub.UsageError, match=r"must be 12.* but it is 5"):
+        readout.predict(rcsub.simulate(Toy(size=5), u))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"washout": 80}, "washout must be from 0 to 79"),
+        ({"washout": 75}, "training rows must be at least 10"),
+        ({"ridge": -1}, "penalty must be 0 or more"),
+        ({"targets": np.zeros(79)}, "must have 80 rows"),
+        ({"targets": np.r_[np.zeros(79), np.nan]}, "NaN at row 79"),
+        ({"targets": np.ones(80) * 1j}, "real numbers"),
+        ({"targets": None}, "target must be given"),
+    ],
+)
+def test_refusals(change, message):
+    x, y = problem(0)
+    with pytest.raises(rcsub.UsageError, match=message):
+        rcsub.fit(x, **{"targets": y} | change)

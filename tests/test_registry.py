@@ -1,0 +1,115 @@
+import importlib
+import sys
+
+import pytest
+from toys import PLUGIN, Toy, install, python, quick
+
+import rcsub
+from rcsub._registry import parse
+from rcsub._source import source_digest
+
+
+def test_typed_form():
+    assert parse("a:path=C:\\x,y z.csv, max-delay = 3,b=None") == (
+        "a",
+        {"path": "C:\\x,y z.csv", "max_delay": "3", "b": None},
+    )
+    for spec, message in {"a:size": "KEY=VALUE", "a:x=1,x=2": "once", "a:x=": "KEY=VALUE"}.items():
+        with pytest.raises(rcsub.UsageError, match=message):
+            parse(spec)
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        ("raise RuntimeError('no laser')", "RuntimeError: no laser"),
+        ("raise SystemExit(3)", "SystemExit"),
+        ("import rcsub\n@rcsub.hookimpl\ndef rcsub_substrate(): return []", "rcsub_substrate"),
+        ("import rcsub\n@rcsub.hookimpl\ndef rcsub_tasks(): return [int]", "subclasses of Task"),
+        ("def rcsub_substrates(): return []", "registers nothing"),
+    ],
+)
+def test_a_broken_plugin_is_named_and_the_rest_work(site, cli, source, reason):
+    install(site, "broken", source)
+    install(site, "good", PLUGIN.format(name="mine", gain=0.5))
+    listed = cli("list")
+    assert listed.code == 0
+    assert "broken from broken 1.0" in listed.out
+    assert reason in " ".join(listed.out.split())
+    assert quick("mine").rows[0].failed == 0
+
+
+def test_two_plugins_with_one_name(site):
+    for module in ("first", "second"):
+        install(site, module, PLUGIN.format(name="mine", gain=0.5))
+    assert rcsub.substrate("esn").name == "esn"
+    with pytest.raises(rcsub.UsageError, match=r"first from first 1\.0 and second from"):
+        rcsub.substrate("mine")
+
+
+def test_an_edited_plugin_gets_no_old_number_and_its_store_outlives_it(site, cli):
+    command = "compare", "mine", "-t", "narma2", "--seeds", 1, "--jobs", 1, "--json"
+    install(site, "edited", PLUGIN.format(name="mine", gain=0.5))
+    before = cli(*command).json
+    install(site, "edited", PLUGIN.format(name="mine", gain=2.5))
+    assert "edited since" in cli(*command).err
+    importlib.reload(sys.modules["edited"])
+    rcsub._registry.registry.cache_clear()
+    after = cli(*command).json
+    assert (after["computed"], after["reused"]) == (1, 1)
+    assert after["rows"][0]["median"] != before["rows"][0]["median"]
+
+    (site / "edited-1.0.dist-info" / "entry_points.txt").unlink()
+    rcsub._registry.registry.cache_clear()
+    assert cli("show", "--json").json["rows"] == after["rows"]
+    assert cli("report").code == 0
+
+
+def test_a_helper_module_is_part_of_its_plugin(site):
+    (site / "physics.py").write_text("def gain(): return 1\n")
+    install(
+        site, "helped", "from physics import gain\n" + PLUGIN.format(name="mine", gain="gain()")
+    )
+    before = source_digest(type(rcsub.substrate("mine")))
+    (site / "physics.py").write_text("def gain(): return 2\n")
+    assert source_digest(type(rcsub.substrate("mine"))) != before
+
+
+def test_a_notebook_class_is_hashed_by_its_code_and_what_that_refers_to():
+    def digest(gain="1.0", body="GAIN"):
+        namespace = {"__name__": "__main__", "Toy": Toy}
+        cell = f"GAIN = {gain}\ndef gain(): return {body}\n"
+        exec(cell + "class Mine(Toy):\n def build(self, n, rng): return gain()", namespace)
+        return source_digest(namespace["Mine"])
+
+    assert digest() == digest()
+    assert len({digest(), digest(gain="2.0"), digest(body="-GAIN")}) == 3
+
+
+SCRIPT = """
+import dataclasses, numpy as np, rcsub
+
+@rcsub.jit
+def squash(x):
+    return np.tanh(x)
+
+@dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
+class Bank(rcsub.Device):
+    weights: rcsub.Floats
+    def initial_state(self, rng): return rng.random(1)
+    def run(self, state, inputs, rng): return state, squash(inputs * self.weights + 0.3)
+
+class Mine(rcsub.Substrate):
+    name = "mine"
+    n_readings = property(lambda self: 3)
+    def build(self, n_inputs, rng): return Bank(labels=list("abc"), weights=rng.random(3))
+
+result = rcsub.compare([Mine()], ["narma2"], seeds=2, jobs=2, split=(10, 100, 50), out="s.zarr")
+print(result.computed, result.rows[0].failed)
+"""
+
+
+def test_a_script_needs_no_main_guard_and_its_runs_are_reused(tmp_path):
+    (tmp_path / "script.py").write_text(SCRIPT)
+    outputs = [python("script.py", cwd=tmp_path) for _ in range(2)]
+    assert [output.stdout for output in outputs] == ["4 0\n", "0 0\n"], outputs[0].stderr
