@@ -1,6 +1,8 @@
 """One drawn network."""
 
+import math
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -28,9 +30,14 @@ class Network(rcsub.Device):
     links: Links
     input_weights: Floats
     leak: float
-    substeps: int
+    dt: float
     rate_form: bool
-    noise: float
+    substeps: int = 1
+    noise: float = 0.0
+
+    def with_noise(self, level: float) -> Self:
+        """Add a white noise current whose mean over 1 ms has the standard deviation `level`."""
+        return replace(self, noise=level * math.sqrt(1e-3 / self.dt))
 
     def initial_state(self, rng: np.random.Generator) -> Floats:
         return rng.uniform(-1, 1, self.input_weights.shape[1])

@@ -1,13 +1,16 @@
 """The time loops. Row i of `sources` and `weights` lists the links into unit i."""
 
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 import rcsub
 from rcsub import Floats
+
+Pair: TypeAlias = tuple[NDArray[Any], Floats]
+"""Sources and weights."""
 
 _EXPM1_SERIES = tuple(1 / math.factorial(n) for n in range(9, 0, -1))
 
@@ -56,13 +59,19 @@ def _add_product(total: Floats, vector: Floats, matrix: Floats) -> None:
 @rcsub.jit
 def _rates(rates: Floats, state: Floats, rate_form: bool) -> None:
     for i in range(state.size):
-        rates[i] = tanh(state[i]) if rate_form else state[i]
+        rates[i] = state[i]
+    if rate_form:
+        for i in range(state.size):
+            rates[i] = tanh(rates[i])
 
 
 @rcsub.jit
 def _relax(state: Floats, field: Floats, leak: float, rate_form: bool) -> None:
+    if not rate_form:
+        for i in range(state.size):
+            field[i] = tanh(field[i])
     for i in range(state.size):
-        state[i] += leak * ((field[i] if rate_form else tanh(field[i])) - state[i])
+        state[i] += leak * (field[i] - state[i])
 
 
 @rcsub.jit
@@ -92,3 +101,78 @@ def run_network(
             _rates(rates, state, rate_form)
         for i in range(state.size):
             readings[t, i] = rates[i]
+
+
+@rcsub.jit
+def _product(out: Floats, signals: Floats, links: Pair) -> None:
+    """out = W signals, with a column for each copy of the network."""
+    sources, weights = links
+    degree, copies = weights.shape[1], out.shape[1]
+    if copies == 1:
+        _recurrent_field(out.reshape(-1), signals.reshape(-1), sources, weights)
+        return
+    for i in range(len(out)):
+        for copy in range(copies):
+            out[i, copy] = 0.0
+        for k in range(0, degree - 3, 4):
+            p, q, r, s = sources[i, k], sources[i, k + 1], sources[i, k + 2], sources[i, k + 3]
+            a, b, c, d = weights[i, k], weights[i, k + 1], weights[i, k + 2], weights[i, k + 3]
+            for copy in range(copies):
+                first = a * signals[p, copy] + b * signals[q, copy]
+                out[i, copy] += first + c * signals[r, copy] + d * signals[s, copy]
+        for k in range(degree - degree % 4, degree):
+            p, a = sources[i, k], weights[i, k]
+            for copy in range(copies):
+                out[i, copy] += a * signals[p, copy]
+
+
+@rcsub.jit
+def run_loop(
+    signals: Floats,
+    symbol: NDArray[np.intp],
+    teacher: NDArray[np.intp],
+    inputs: Floats,
+    symbols: NDArray[np.intp],
+    states: Floats,
+    every: int,
+    into_kicks: Pair,
+    into_input_units: Pair,
+    into_chaotic_units: Pair,
+    into_scores: Pair,
+    offsets: Floats,
+    leak: float,
+) -> None:
+    """Advance copies of an itinerant network, one in each column of `signals` and `symbol`.
+
+    The rows of `signals` are the chaotic units, the input units, the kicks, the symbol one-hot
+    and the outside inputs. A `teacher` that has rows sets the symbol; otherwise the classifier
+    does. `symbols` gets the symbol of each step, and `states` the units after `every` steps.
+    """
+    size, units, copies = len(into_chaotic_units[0]), states.shape[1], len(symbol)
+    count = len(offsets)
+    field, scores = np.empty((units, copies)), np.empty((count, copies))
+    state = signals[:units].reshape(-1)
+    for t in range(len(symbols)):
+        for copy in range(copies):
+            if len(teacher):
+                symbol[copy] = teacher[t, copy]
+            symbols[t, copy] = symbol[copy]
+            for j in range(count):
+                signals[units + count + j, copy] = j == symbol[copy]
+            for channel in range(inputs.shape[1]):
+                signals[units + 2 * count + channel, copy] = inputs[t, channel]
+        _product(signals[units : units + count], signals, into_kicks)
+        _product(field[:size], signals, into_chaotic_units)
+        _product(field[size:], signals, into_input_units)
+        _relax(state, field.reshape(-1), leak, False)
+        if (t + 1) % every == 0:
+            _rates(states[t // every].reshape(-1), state, False)
+        if len(teacher):
+            continue
+        _product(scores, signals, into_scores)
+        for copy in range(copies):
+            now = best = symbol[copy]
+            for j in range(count):
+                if scores[j, copy] + offsets[now, j] > scores[best, copy] + offsets[now, best]:
+                    best = j
+            symbol[copy] = best

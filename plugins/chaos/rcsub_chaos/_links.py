@@ -1,5 +1,6 @@
 """Sparse recurrent weights, held as a list of links into each unit."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -28,6 +29,13 @@ class Links:
         degree = max(1, np.count_nonzero(matrix, axis=1).max())
         sources = np.argsort(matrix == 0, axis=1, kind="stable")[:, :degree]
         return cls(sources.astype(np.uint32), np.take_along_axis(matrix, sources, axis=1))
+
+    @classmethod
+    def joined(cls, blocks: Mapping[int, Floats]) -> Self:
+        """Set matrices side by side, each starting at the column that is its key."""
+        parts = [(start, cls.of(block)) for start, block in blocks.items() if block.size]
+        sources = np.hstack([start + part.sources for start, part in parts])
+        return cls(sources.astype(np.uint32), np.hstack([part.weights for _, part in parts]))
 
     def matrix(self) -> Floats:
         matrix = np.zeros((len(self.weights),) * 2)

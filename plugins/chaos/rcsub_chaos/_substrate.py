@@ -1,26 +1,16 @@
-"""The parameters of a continuous-time chaotic network."""
+"""The continuous-time chaotic network as a reservoir."""
 
-import math
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from dataclasses import replace
+from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import model_validator
 
 import rcsub
-from rcsub import ArrayParam, Floats, Range, param
-from rcsub_chaos._links import Links
-
-if TYPE_CHECKING:
-    from rcsub_chaos._device import Network
-
-_DRAWS = 100
-_SMALLEST_CHAOTIC = 100
-"""Sizing stops here: few smaller networks are chaotic."""
-_NOISE_TIME = 1e-3
-_REPLACES = {"weights": ("gain", "density", "min_exponent"), "input_weights": ("input_scale",)}
+from rcsub import Range, param
+from rcsub_chaos._recurrent import Recurrent
 
 
-class Chaotic(rcsub.Substrate):
+class Chaotic(Recurrent):
     """Continuous-time network of tanh units whose own activity is chaotic.
 
     form=rate:  tau dx/dt = -x + g J r + W_in s + noise,        r = tanh x
@@ -31,162 +21,20 @@ class Chaotic(rcsub.Substrate):
     """
 
     name = "chaotic"
-    size_parameters = ("size",)
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "sussillo2009": {"size": 1000, "gain": 1.5},
         "laje2013": {"size": 800, "gain": 1.8, "noise": 0.001},
         "inoue2020": {"size": 1000, "gain": 1.5, "form": "echo"},
     }
 
-    size: int = param(400, "Number of units.", ge=2)
-    form: Literal["rate", "echo"] = param(
-        "rate", "Whether tanh acts on each unit's output, or on its summed input."
-    )
-    gain: float = param(
-        1.8, "g. Large networks are chaotic above 1.", ge=0, le=100, search=Range(1.8, 3)
-    )
-    density: float = param(0.1, "Share of the units that each unit hears.", gt=0, le=1)
-    min_exponent: float | None = param(
-        0.01,
-        "Redraw J until the Lyapunov exponent is above this; none keeps any draw.",
-        unit="1/tau",
-        ge=0,
-    )
-    tau: float = param(0.01, "Time constant of a unit.", unit="s", gt=0)
-    dt: float = param(0.001, "Euler step, from tau / 1000 to tau / 5.", unit="s", gt=0)
     substeps: int = param(
         1, "Euler steps for which each input is held.", ge=1, le=10_000, search=Range(1, 50, True)
     )
-    input_scale: float = param(
-        1.0, "Input weights are uniform within ± this.", ge=0, search=Range(0.1, 10, log=True)
-    )
     noise: float = param(0.0, "Standard deviation of the noise current, over 1 ms.", ge=0)
-    weights: ArrayParam | None = param(
-        None, "Your own g J, (size, size), used as given; row i holds the weights into unit i."
-    )
-    input_weights: ArrayParam | None = param(
-        None, "Your own W_in, (size, channels), used as given."
-    )
-
-    @model_validator(mode="after")
-    def _require_short_step(self) -> Self:
-        if not 1e-3 <= round(self.dt / self.tau, 9) <= 0.2:
-            span = f"be from tau / 1000 to tau / 5, {self.tau / 1000:g} to {self.tau / 5:g} s"
-            raise rcsub.must("dt", span, self.dt, "The papers use tau / 10")
-        return self
-
-    @model_validator(mode="after")
-    def _refuse_unused(self) -> Self:
-        for key, array in self._unused().items():
-            if key in self.model_fields_set:
-                requirement = f"be left out with {array}, where it has no effect"
-                raise rcsub.must(key, requirement, getattr(self, key), "Remove one of the two")
-        return self
-
-    @model_validator(mode="after")
-    def _take_size_from_arrays(self) -> Self:
-        settled = "size" in self.model_fields_set
-        for key in ("weights", "input_weights"):
-            if (array := getattr(self, key)) is None:
-                continue
-            if not settled and array.ndim:
-                object.__setattr__(self, "size", len(array))
-                settled = True
-            self._require_shape(key, self.size, self.size if key == "weights" else "channels")
-        return self
-
-    def _require_shape(self, key: str, *wanted: int | str) -> None:
-        """An axis that is named, not counted, may have any length but 0."""
-        shape = getattr(self, key).shape
-        pairs = zip(shape, wanted, strict=False)
-        if len(shape) != len(wanted) or not all(
-            n and (n == m or isinstance(m, str)) for n, m in pairs
-        ):
-            requirement = f"be ({', '.join(map(str, wanted))})"
-            raise rcsub.must(f"The shape of {key}", requirement, shape, "Reshape it")
-
-    def _unused(self) -> dict[str, str]:
-        """The parameters that have no effect, each with the array that replaces it."""
-        return {key: array for array in self.arrays() for key in _REPLACES.get(array, ())}
-
-    @property
-    def degree(self) -> int:
-        """How many units each unit hears."""
-        if self.weights is not None:
-            return int(np.count_nonzero(self.weights, axis=1).max())
-        numerator, denominator = self.density.as_integer_ratio()
-        return min(max(1, (2 * self.size * numerator // denominator + 1) // 2), self.size - 1)
-
-    @property
-    def n_readings(self) -> int:
-        return self.size
-
-    def size_is_fixed(self) -> bool:
-        return bool(self.arrays()) or super().size_is_fixed()
-
-    def sized(self, n_readings: int) -> Self:
-        return super().sized(max(n_readings, 0 if self.min_exponent is None else _SMALLEST_CHAOTIC))
-
-    def search_space(self) -> dict[str, Range]:
-        lowest = 0.5 if self.min_exponent is None else 1.8
-        space = super().search_space() | {"gain": Range(min(lowest, self.gain), 3)}
-        return {key: span for key, span in space.items() if key not in self._unused()}
 
     def working_bytes(self) -> int:
-        dense = self.form == "echo" or self.weights is not None
-        per_unit = 48 * self.degree + 32 * self.size * dense + 8 * self.substeps + 10_000
-        return self.size * per_unit
+        return super().working_bytes() + 8 * self.substeps * self.size
 
     def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:
-        return self.network(n_inputs, rng)
-
-    def network(self, n_inputs: int, rng: np.random.Generator) -> "Network":
-        """Draw the bare network. J is the same for any number of inputs."""
-        for_links, for_inputs = rng.spawn(2)
-        input_weights = self._input_weights(n_inputs, for_inputs)
-        if self.weights is not None:
-            return self._network(Links.of(self.weights), input_weights)
-        best = -math.inf
-        for _ in range(_DRAWS):
-            links = Links.random(self.size, self.degree, for_links)
-            links = links.scaled(self.gain) if self.form == "rate" else links.with_radius(self.gain)
-            network = self._network(links, input_weights)
-            if self.min_exponent is None:
-                return network
-            best = max(best, network.free_exponent(for_links))
-            if best > self.min_exponent:
-                return network
-            if self.gain <= 1:  # no later draw will do better
-                break
-        raise rcsub.must(
-            f"The Lyapunov exponent of {self}",
-            f"be above {self.min_exponent:g} / tau, for the network to count as chaotic",
-            f"at most {best:.2g} / tau in the networks drawn",
-            "Raise gain or size, or set min_exponent=none to accept a network that is not chaotic",
-        )
-
-    def _input_weights(self, n_inputs: int, rng: np.random.Generator) -> Floats:
-        if self.input_weights is None:
-            return self.input_scale * rng.uniform(-1, 1, (n_inputs, self.size))
-        if n_inputs > self.input_weights.shape[1]:
-            raise rcsub.must(
-                "The number of columns in input_weights",
-                f"be at least {n_inputs}, one for each input channel",
-                self.input_weights.shape[1],
-                "Give weights for this input, or leave them out to have them drawn",
-            )
-        return self.input_weights.T[:n_inputs].copy()
-
-    def _network(self, links: Links, input_weights: Floats) -> "Network":
-        from rcsub_chaos._device import Network
-
-        return Network(
-            labels=[f"r{unit}" for unit in range(self.size)],
-            duration=self.dt * self.substeps,
-            links=links,
-            input_weights=input_weights,
-            leak=self.dt / self.tau,
-            substeps=self.substeps,
-            rate_form=self.form == "rate",
-            noise=self.noise * math.sqrt(_NOISE_TIME / self.dt),
-        )
+        network = self.network(n_inputs, rng).with_noise(self.noise)
+        return replace(network, substeps=self.substeps, duration=self.dt * self.substeps)

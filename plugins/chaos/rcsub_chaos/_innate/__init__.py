@@ -1,0 +1,1 @@
+"""Innate training: making the chaotic trajectory after a cue reproducible."""

@@ -1,0 +1,1 @@
+"""Designed chaotic itinerancy: patterns that a network switches between by itself."""

@@ -1,0 +1,177 @@
+"""Step 1: a quasi-attractor and an output pattern for each symbol."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import rcsub
+from rcsub import Floats
+from rcsub_chaos._itinerancy.itinerant import Itinerant
+from rcsub_chaos._links import Links
+from rcsub_chaos._training import (
+    TrainingError,
+    failed,
+    fit_outputs,
+    nmse,
+    outputs,
+    plastic_units,
+    require_count,
+    resampled,
+)
+
+if TYPE_CHECKING:
+    from rcsub_chaos._itinerancy.loop import Copies, Loop, Symbols
+
+_TRAIN_FROM = 10
+"""Time constants after a switch. Before that the error is the old state's, and no weight helps."""
+_TRIALS, _TESTS = 16, 3
+_STRIDE = 2
+
+
+def embed(
+    patterns: Sequence[ArrayLike],
+    network: Itinerant | None = None,
+    *,
+    epochs: int = 30,
+    plastic: float = 0.5,
+    every: int = 2,
+    ridge: float = 1.0,
+    tolerance: float | None = 0.01,
+    attempts: int = 3,
+    seed: int = 0,
+    show_progress: bool = True,
+) -> Itinerant:
+    """Train a network to draw pattern k whenever its symbol switches to k.
+
+    Innate training makes the chaotic trajectory after each switch reproducible, and one readout
+    turns those trajectories into the patterns.
+
+    Args:
+        patterns: One for each symbol, of shape (point,) or (point, axis). Its points are spread
+            evenly from the end of the kick to the end of the network's window.
+        network: By default `Itinerant(symbols=len(patterns))`.
+        plastic: The share of chaotic units whose recurrent weights learn.
+        every: Steps between updates.
+        tolerance: The largest NMSE of a pattern on fresh trials. None accepts any.
+        attempts: How many networks may be drawn and trained, unless the weights are given.
+        seed: Of the network, unless its weights are given, and of the trials.
+
+    Raises:
+        TrainingError: If in each attempt a pattern misses the tolerance, or the Lyapunov exponent
+            falls below half of `min_exponent`.
+    """
+    network = network or Itinerant(symbols=len(patterns))
+    require_count("epochs", epochs)
+    require_count("every", every)
+    require_count("attempts", attempts)
+    units = plastic_units(plastic, network.size)
+    steps = network.steps(network.window) - network.steps(network.kick_time)
+    targets = resampled(patterns, network.symbols, "symbol", steps)
+    recorded = 32 * _TRIALS * network.symbols * steps * (network.size + network.input_size)
+    network.require_memory(4 * units * network.degree**2 + recorded)
+    rng = rcsub.stream(seed, "embedding")
+    for attempt in range(attempts if network.weights is None else 1):
+        drawn = network.replace(draw=network.draw + attempt).drawn(seed)
+        weights = _train_innate(drawn, epochs, units, every, rng, show_progress)
+        trained = drawn.with_arrays(weights=weights, classifier=None, offsets=None)
+        rates = pattern_trials(trained, rng)[:, :, ::_STRIDE]
+        trained = trained.replace(output_weights=fit_outputs(rates, targets[:, ::_STRIDE], ridge))
+        fault = _poor_pattern(trained, targets, tolerance, rng)
+        if network.weights is None and network.min_exponent is not None:
+            fault = fault or _lost_chaos(trained, network.min_exponent / 2, rng)
+        if fault is None:
+            return trained
+    raise cast(TrainingError, fault)
+
+
+def _poor_pattern(
+    network: Itinerant, targets: Floats, tolerance: float | None, rng: np.random.Generator
+) -> TrainingError | None:
+    weights = network.arrays()["output_weights"]
+    drawn = np.hstack([outputs(pattern_trials(network, rng), weights) for _ in range(_TESTS)])
+    for symbol, error in enumerate(map(nmse, drawn, targets)):
+        if tolerance is not None and not error <= tolerance:
+            remedy = "Raise epochs, size or kick_strength, smooth the pattern, or try another seed"
+            thing = f"The NMSE of pattern {symbol}"
+            return failed(thing, f"fall below {tolerance:g}", f"{error:.2g}", remedy)
+    return None
+
+
+def _lost_chaos(network: Itinerant, least: float, rng: np.random.Generator) -> TrainingError | None:
+    if (exponent := network.network(1, rng).free_exponent(rng)) > least:
+        return None
+    return failed(
+        "The Lyapunov exponent away from the patterns",
+        f"stay above {least:g} / tau",
+        f"{exponent:.2g} / tau",
+        "Raise gain or size, or lower epochs",
+    )
+
+
+def pattern_trials(network: Itinerant, rng: np.random.Generator) -> Floats:
+    """The chaotic units from the kick's end to the window's: (symbol, trial, time, unit)."""
+    loop, kick = network.loop(), network.steps(network.kick_time)
+    symbols = np.repeat(np.arange(network.symbols), _TRIALS)
+    copies, _ = loop.held(_before_switch(network, loop, symbols, rng), symbols, kick)
+    _, units = loop.held(copies, symbols, network.steps(network.window) - kick, 1)
+    return units[..., : network.size].reshape(network.symbols, _TRIALS, -1, network.size)
+
+
+def _before_switch(
+    network: Itinerant, loop: "Loop", symbols: "Symbols", rng: np.random.Generator
+) -> "Copies":
+    """Copies that have spent one to three windows in some other symbol than their own."""
+    other = (symbols + rng.integers(1, network.symbols, len(symbols))) % network.symbols
+    copies, window = loop.started(other, rng), network.steps(network.window)
+    copies, units = loop.held(copies, other, 3 * window - loop.kick_steps, window // 20)
+    moments = rng.integers(-40, 0, len(symbols))
+    return replace(copies, units=units[np.arange(len(symbols)), moments].T)
+
+
+def _typical_responses(
+    network: Itinerant, loop: "Loop", start: int, every: int, rng: np.random.Generator
+) -> Floats:
+    """Of several responses to each symbol, the one nearest their mean: (symbol, time, unit)."""
+    symbols = np.repeat(np.arange(network.symbols), _TRIALS)
+    copies, _ = loop.held(_before_switch(network, loop, symbols, rng), symbols, start)
+    _, units = loop.held(copies, symbols, network.steps(network.window) - start, every)
+    trials = units[..., : network.size].reshape(network.symbols, _TRIALS, -1, network.size)
+    distance = np.square(trials - trials.mean(axis=1, keepdims=True)).sum(axis=(2, 3))
+    return np.asarray(trials[np.arange(network.symbols), distance.argmin(axis=1)])
+
+
+def _train_innate(
+    network: Itinerant,
+    epochs: int,
+    units: int,
+    every: int,
+    rng: np.random.Generator,
+    show_progress: bool,
+) -> Floats:
+    """Return the trained recurrent weights. The symbols run side by side and share each P."""
+    from rcsub_chaos._plasticity import Plasticity
+
+    loop, symbols, size = network.loop(), np.arange(network.symbols), network.size
+    start = network.steps(_TRAIN_FROM * network.tau)
+
+    def kicked() -> "Copies":
+        return loop.held(_before_switch(network, loop, symbols, rng), symbols, start)[0]
+
+    targets = _typical_responses(network, loop, start, every, rng)
+    links = loop.into_chaotic_units
+    recurrent = Links(links.sources[:, : network.degree], links.weights[:, : network.degree])
+    plasticity = Plasticity(recurrent.sources, recurrent.weights, units)
+    visited = np.empty_like(targets)
+    with rcsub.progress("Embedding patterns", epochs, show_progress) as advance:
+        for _epoch in range(epochs):
+            copies = kicked()
+            for moment in range(targets.shape[1]):
+                copies, _ = loop.held(copies, symbols, every)
+                visited[:, moment] = copies.units[:size].T
+                for rates, target in zip(visited[:, moment], targets[:, moment], strict=True):
+                    plasticity.update(rates, target)
+            advance(status=f"NMSE {max(map(nmse, visited, targets)):.1e}")
+    return recurrent.matrix()
