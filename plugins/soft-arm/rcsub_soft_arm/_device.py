@@ -7,10 +7,8 @@ import numpy as np
 
 import rcsub
 from rcsub import Floats
-from rcsub_soft_arm._kernel import swing
+from rcsub_soft_arm._kernel import TRAVEL, swing
 
-TRAVEL = math.pi / 2
-"""The servo turns this far either way, in rad."""
 SWAY = 0.1
 """Standard deviation of the tip's initial sideways velocity, in m/s."""
 
@@ -61,16 +59,15 @@ class Arm(rcsub.Device):
                 f"{state.shape} and {inputs.shape}",
                 "Build the device for this number of channels, and use its own states",
             )
-        inputs = np.ascontiguousarray(inputs, np.float64)
         water = (self.friction, self.sinking)
         return swing(
             np.ascontiguousarray(state, np.float64),
-            np.minimum(np.maximum(self._commands(inputs), -TRAVEL), TRAVEL),
-            inputs,
+            np.ascontiguousarray(inputs, np.float64),
             self.body,
             self.pushes,
             self.gauges,
-            (self.spacing, self.retardation, *water, self.lag, self.reverse_gain, self.step),
+            (self.amplitude, self.offset, self.lag),
+            (self.spacing, self.retardation, *water, self.reverse_gain, self.step),
             self.samples,
             self.steps,
         )
@@ -82,7 +79,4 @@ class Arm(rcsub.Device):
         return state + size / float(np.linalg.norm(kick)) * kick
 
     def clipped(self, inputs: Floats) -> float:
-        return float(np.mean(np.abs(self._commands(inputs)) > TRAVEL))
-
-    def _commands(self, inputs: Floats) -> Floats:
-        return self.amplitude * (inputs[:, 0] + self.offset)
+        return float(np.mean(np.abs(self.amplitude * (inputs[:, 0] + self.offset)) > TRAVEL))

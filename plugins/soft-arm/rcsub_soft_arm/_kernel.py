@@ -11,6 +11,9 @@ import numpy as np
 import rcsub
 from rcsub import Floats
 
+TRAVEL = math.pi / 2
+"""The servo turns this far either way, in rad."""
+
 # Rows of the table of constants, which has a column for each node, segment or joint.
 MOBILITY, AXIAL, BENDING, FORM_DRAG = range(4)
 
@@ -18,22 +21,23 @@ MOBILITY, AXIAL, BENDING, FORM_DRAG = range(4)
 @rcsub.jit
 def swing(
     state: Floats,
-    commands: Floats,
     inputs: Floats,
     body: Floats,
     pushes: Floats,
     gauges: Floats,
-    constants: tuple[float, float, float, float, float, float, float],
+    servo: tuple[float, float, float],
+    constants: tuple[float, float, float, float, float, float],
     samples: int,
     steps: int,
 ) -> tuple[Floats, Floats]:
-    """Hold each command in turn. Returns the last state, and the readings of each hold.
+    """Hold each input in turn. Returns the last state, and the readings of each hold.
 
     `Arm` describes the arguments.
     """
-    spacing, retardation, friction, sinking, lag, reverse_gain, step = constants
+    amplitude, offset, lag = servo
+    spacing, retardation, friction, sinking, reverse_gain, step = constants
     n, sensors = body.shape[1] - 1, len(gauges)
-    readings = np.empty((len(commands), samples * sensors))
+    readings = np.empty((len(inputs), samples * sensors))
     now, trial, change = np.zeros((4, n + 1)), np.zeros((4, n + 1)), np.zeros((4, n + 1))
     tx, ty, spin, inverse = np.zeros(n + 1), np.zeros(n + 1), np.zeros(n + 1), np.zeros(n + 1)
     tension, drag, moment = np.zeros(n + 1), np.zeros(n + 1), np.zeros(n + 1)
@@ -44,7 +48,10 @@ def swing(
             now[k, i + 1] = trial[k, i + 1] = state[k * n + i]
     angle, half_decay = state[4 * n], math.exp(-step / (2 * lag))
 
-    for t in range(len(commands)):
+    for t in range(len(inputs)):
+        command = amplitude * (inputs[t, 0] + offset)
+        if abs(command) > TRAVEL:  # NaN fails the test, and so survives
+            command = math.copysign(TRAVEL, command)
         load[:] = 0.0
         for channel in range(len(pushes)):
             for i in range(n + 1):
@@ -55,10 +62,10 @@ def swing(
                 weight = step * (1 / 6, 1 / 3, 1 / 3, 1 / 6)[stage % 4]
                 reach = step * (0.5, 0.5, 1.0, 0.0)[stage % 4]
                 if stage % 2:  # these stages lie half a step on; the servo's lag is solved exactly
-                    angle = commands[t] + (angle - commands[t]) * half_decay
+                    angle = command + (angle - command) * half_decay
                 if stage % 2 or stage == 0:
                     tx[0], ty[0] = math.sin(angle), -math.cos(angle)
-                    spin[0] = (commands[t] - angle) / lag
+                    spin[0] = (command - angle) / lag
 
                 for i in range(n):
                     x, y = trial[0, i + 1] - trial[0, i], trial[1, i + 1] - trial[1, i]
