@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from rcsub._arrays import Floats, as_series
 from rcsub._errors import DivergenceError, must
 from rcsub._seeds import stream
-from rcsub._substrate import Device, advance
+from rcsub._substrate import BLOW_UP, Device, advance
 
 _SEPARATION = 1e-8
 """Of the two trajectories, as a share of the state's size: far above round-off, and linear."""
@@ -51,12 +51,16 @@ def lyapunov_exponent(
             if step < 100:
                 raise
             break
+        if not np.abs(here).max() < BLOW_UP:  # behind readings that saturate
+            break
         after = _distance(here, other)
         growth = math.log(after / before) if after and before else -math.inf
         other = other if math.isfinite(growth) else None
         legs.append((step, len(block), growth))
         step += len(block)
         length = min(2 * length, _LONGEST_LEG) if abs(growth) < 1 else max(length // 2, 1)
+    if not legs:
+        raise DivergenceError("The state must stay finite, but it blew up at once. Lower the gain.")
     kept = np.array([leg[1:] for leg in legs if leg[0] + leg[1] > _TRANSIENT * step])
     if np.isinf(kept[:, 1]).all():
         return -math.inf

@@ -37,16 +37,18 @@ def split(line: str, delimiter: str) -> list[str]:
 
 
 def _delimiter(sample: Sequence[str]) -> str:
-    """The separator that yields the greatest share of numbers; a tab for a single column."""
+    """The separator that turns most of the text into numbers; a tab for a single column."""
 
-    def share(delimiter: str) -> float:
-        rows = [split(line, delimiter) for line in sample]
+    def share(delimiter: str, filled: bool = False) -> float:
+        rows = [[cell for cell in split(line, delimiter) if cell or not filled] for line in sample]
         if 2 * sum(len(row) > 1 for row in rows) <= len(rows):
             return 0.0
-        cells = [cell for row in rows for cell in row if cell]
-        return sum(not is_text(cell) for cell in cells) / len(cells)
+        cells = [cell for row in rows for cell in row]
+        return sum(len(cell) for cell in cells if not is_text(cell)) / sum(map(len, cells))
 
-    return max(_DELIMITERS, key=share)
+    # Commas and spaces also occur within cells, so the others go first.
+    plain = (delimiter for delimiter in "\t;|" if share(delimiter, filled=True))
+    return next(plain, None) or max(_DELIMITERS, key=share)
 
 
 @dataclass(frozen=True)

@@ -137,13 +137,12 @@ def _plain_array(value: Any) -> NDArray[Any]:
 
 def _numpy(path: Path) -> Iterator[Field]:
     try:
-        if not zipfile.is_zipfile(path):
-            array = np.load(path, mmap_mode="r", allow_pickle=False)
-            yield from fields_in("", np.array(array))
-            return
-        with np.load(path, allow_pickle=False) as arrays:
-            require_size(sum(item.file_size for item in arrays.zip.infolist()), "its contents")
-            yield from fields_in("", dict(arrays))
+        with path.open("rb") as file:
+            loaded = np.load(file, allow_pickle=False)
+            if not isinstance(loaded, np.ndarray):
+                require_size(sum(item.file_size for item in loaded.zip.infolist()), "its contents")
+                loaded = dict(loaded)
+        return fields_in("", loaded)
     except ValueError as error:
         if isinstance(error, UsageError) or not re.search("pickle|object", str(error), re.I):
             raise

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from rcsub._readout import VALIDATION_SHARE
 from rcsub._store.records import StudyRecord
 from rcsub._study.ranking import Table, interval_method
-from rcsub._study.tuning import TUNING_SEEDS
+from rcsub._study.run import TUNING_SEEDS
 
 
 def _listed(items: Iterable[object]) -> str:
@@ -76,8 +76,9 @@ def _tuning(study: StudyRecord) -> str:
     if not trials:
         return "No parameter was tuned: each substrate ran with its preset and the values given."
     return (
-        f"For each task, each substrate with free parameters had {trials} trials of Optuna's TPE "
-        f"sampler, the first being its preset. A trial was scored on {TUNING_SEEDS} seeds other "
+        f"For each task, each substrate with free parameters had {trials} Optuna trials with a "
+        "Gaussian-process sampler, the first being its preset. "
+        f"A trial was scored on {TUNING_SEEDS} seeds other "
         "than the reported ones, on the last quarter of the training rows; no test row was used. "
         + (
             f"The search was made {searches} times."

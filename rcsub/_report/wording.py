@@ -48,7 +48,7 @@ def cells(table: Table, row: Standing) -> list[str]:
         row.record.contender + role + marks,
         str(row.record.features),
         number(row.median),
-        f"{number(row.low)} to {number(row.high)}",
+        f"{number(row.low)} to {number(row.high)}".replace("failed to failed", "-"),
         number(row.median_40db),
         row.versus_next or "",
         row.versus_baseline or "",

@@ -1,10 +1,10 @@
 """Running jobs on dask.distributed. Workers send their results back, so they need no disk."""
 
 import sys
+import threading
 import time
 import uuid
 from collections.abc import Hashable, Iterable, Iterator
-from contextlib import suppress
 from typing import Any
 
 from rcsub._errors import RcsubError, must
@@ -42,6 +42,7 @@ class ClusterPool(SlotPool):
             raise must(f"The scheduler {scheduler}", "be reachable", found, remedy) from None
         self._checked: set[str] = set()
         self._last_seen: float | None = None
+        self._any_done = threading.Event()
         self._futures: dict[Any, Any] = {}
         try:
             self.size = len(self.slots())
@@ -75,14 +76,12 @@ class ClusterPool(SlotPool):
         self._futures[slot] = self._client.submit(
             worker.call, self.code, payload, key=key, workers=[slot[0]], allow_other_workers=False
         )
+        self._futures[slot].add_done_callback(lambda _: self._any_done.set())
         return self._futures[slot]
 
     def finished(self, running: dict[Any, Any]) -> Iterator[tuple[Any, Any]]:
-        if not running:
-            time.sleep(_POLL_S)
-            return
-        with suppress(TimeoutError, self._dask.client.FutureCancelledError):
-            self._dask.wait(list(running.values()), _POLL_S, return_when="FIRST_COMPLETED")
+        self._any_done.wait(_POLL_S)
+        self._any_done.clear()
         alive = self._workers()
         for slot, future in running.items():
             died = Died(f"its worker {slot[0]} died, perhaps for lack of memory")

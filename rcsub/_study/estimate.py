@@ -13,9 +13,8 @@ from rcsub._study.job import perform
 from rcsub._study.ledger import is_stored
 from rcsub._study.plan import Row
 from rcsub._study.pool import Pool
-from rcsub._study.run import Run
+from rcsub._study.run import TUNING_SEEDS, Run
 from rcsub._study.settings import Settings
-from rcsub._study.tuning import TUNING_SEEDS, open_ranges
 
 _DISK_BLOCK = 4096
 _UNITS = (("days", 86400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
@@ -57,7 +56,7 @@ def estimate(rows: list[Row], settings: Settings, store: Store | None, workers: 
     stored = 0
     for row in rows:
         kind = row.record.family, row.record.task, row.record.features
-        tuned = bool(settings.tune and open_ranges(row))
+        tuned = bool(settings.tune and row.open_ranges)
         for run in scored_runs([row], settings):
             if run.id in seen and not tuned:
                 continue

@@ -1,10 +1,9 @@
 """Carrying out a plan: tune, run, and store the study."""
 
 import inspect
-import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import zip_longest
 from pathlib import Path
@@ -30,7 +29,6 @@ from rcsub._study.plan import Row
 from rcsub._study.pool import open_pool
 from rcsub._study.run import Run
 from rcsub._study.settings import Settings
-from rcsub._study.tuning import TUNING_SEEDS, Search, open_ranges, trial_table, tune
 
 
 def existing_store(out: PathLike | None) -> Store | None:
@@ -94,31 +92,9 @@ def scored_runs(rows: list[Row], settings: Settings) -> Iterator[Run]:
 def _tune(rows: list[Row], settings: Settings, ledger: Ledger, show: bool) -> xr.Dataset:
     if not settings.tune:
         return xr.Dataset()
-    for row in rows:
-        if row.record.role == "substrate" and not open_ranges(row):
-            row.record.notes.append("not tuned: it has no free parameter with a search range")
-    with _quiet_optuna():
-        searches = [
-            Search(row, index, space)
-            for row in rows
-            if (space := open_ranges(row))
-            for index in range(settings.searches)
-        ]
-        with progress("Tuning", len(searches) * settings.tune * TUNING_SEEDS, show) as advance:
-            tune(searches, settings.tune, ledger, advance)
-    return trial_table(searches, rows)
+    from rcsub._study.tuning import tune  # Optuna is slow to import
 
-
-@contextmanager
-def _quiet_optuna() -> Iterator[None]:
-    import optuna
-
-    level = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(logging.ERROR)
-    try:
-        yield
-    finally:
-        optuna.logging.set_verbosity(level)
+    return tune(rows, settings, ledger, show)
 
 
 def _store_arrays(store: Store, models: Iterable[Model]) -> None:

@@ -1,6 +1,7 @@
 """A worker's job: perform some runs, and hand back the files that the store should hold."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,16 +41,26 @@ class Delivery:
 
 
 def perform(runs: list[Run]) -> list[Delivery]:
+    """Perform runs of one substrate and seed, those with the same drive one after another."""
     bench = Bench()
-    deliveries = []
-    for run in runs:
-        try:
-            deliveries.append(Delivery(_trial(run, bench) if run.tuning else _scored(run, bench)))
-        except UsageError as error:
-            deliveries.append(Delivery(fault=str(error), refused=True))
-        except Exception as error:  # a plugin's fault must not cost the other runs
-            deliveries.append(Delivery(fault=f"{type(error).__name__}: {error}"))
-    return deliveries
+    ordered = sorted(runs, key=_drive_key) if len(runs) > 2 else runs
+    deliveries = {run: _deliver(run, bench) for run in ordered}
+    return [deliveries[run] for run in runs]
+
+
+def _drive_key(run: Run) -> str:
+    with suppress(Exception):  # the run itself will report it
+        return run.drive().fingerprint()
+    return ""
+
+
+def _deliver(run: Run, bench: Bench) -> Delivery:
+    try:
+        return Delivery(_trial(run, bench) if run.tuning else _scored(run, bench))
+    except UsageError as error:
+        return Delivery(fault=str(error), refused=True)
+    except Exception as error:  # a plugin's fault must not cost the other runs
+        return Delivery(fault=f"{type(error).__name__}: {error}")
 
 
 def metric_record(metric: Metric) -> MetricRecord:

@@ -12,6 +12,7 @@ import xarray as xr
 from rcsub import _registry
 from rcsub._arrays import digest
 from rcsub._errors import UsageError, must
+from rcsub._params import Range
 from rcsub._resources import require_memory
 from rcsub._source import core_digest, source_digest
 from rcsub._store.records import Protocol, RowRecord
@@ -76,6 +77,14 @@ class Row:
                 recorded=data.recorded,
                 **flags,
             )
+
+    @property
+    def open_ranges(self) -> dict[str, Range]:
+        """What tuning may vary: never what the user set, nor what changes the width."""
+        if self.substrate is None:
+            return {}
+        closed = {*self.substrate.model_fields_set, *self.substrate.size_parameters}
+        return {k: span for k, span in self.substrate.search_space().items() if k not in closed}
 
     @property
     def bytes_of_data(self) -> int:

@@ -179,8 +179,9 @@ def interval_method(study: StudyRecord) -> str:
     count = len(study.seeds)
     if study.resampled == "blocks of test rows":
         return f"95 % intervals from {BLOCKS} blocks of test rows, the same for every row"
-    if study.resampled == "searches, then seeds":
-        return f"95 % intervals from resampling {study.settings['searches']} searches, then seeds"
+    if (searches := max(len(row.runs) for row in study.rows)) > 1:
+        inner = study.resampled.removeprefix("searches, then ")
+        return f"95 % intervals from resampling {searches} searches, then {inner}"
     unit = study.resampled[: -1 if count == 1 else None]
     if count < FEWEST_FOR_INTERVAL:
         return f"the range over {count} {unit}, too few for a 95 % interval"

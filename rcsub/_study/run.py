@@ -19,6 +19,8 @@ from rcsub._study.recorded import Recorded
 from rcsub._substrate import Device, Substrate, respond
 from rcsub._tasks.base import Rig, Score, Task
 
+TUNING_SEEDS = 3
+"""On how many seeds a trial is scored. With one, a search can fit that seed's luck."""
 BLOCKS = 10
 """Into how many blocks a recording's test rows are cut for its interval."""
 

@@ -1,36 +1,30 @@
 """Equal tuning: the same number of Optuna trials for everyone, on validation rows alone."""
 
 import math
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import optuna
 import xarray as xr
 
 from rcsub._errors import UsageError
 from rcsub._params import Range
+from rcsub._progress import progress
 from rcsub._seeds import SEED_LIMIT
 from rcsub._states import text
 from rcsub._store.records import TrialRecord
 from rcsub._study.ledger import Ledger
 from rcsub._study.plan import Row
-from rcsub._study.run import Run
+from rcsub._study.run import TUNING_SEEDS, Run
+from rcsub._study.sampler import GaussianProcessSampler, share
+from rcsub._study.settings import Settings
 from rcsub._substrate import Substrate
 
-TUNING_SEEDS = 3
 _EDGE = 0.02
 """A choice within this share of its range from either end is reported as sitting at the edge."""
-
-
-def open_ranges(row: Row) -> dict[str, Range]:
-    """What tuning may vary: never what the user set, nor what changes the width."""
-    substrate = row.substrate
-    if substrate is None:
-        return {}
-    closed = {*substrate.model_fields_set, *substrate.size_parameters}
-    return {key: span for key, span in substrate.search_space().items() if key not in closed}
 
 
 @dataclass
@@ -43,8 +37,6 @@ class Search:
     history: list[tuple[dict[str, float], float]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        import optuna
-
         assert self.row.substrate is not None
         self._preset: Substrate = self.row.substrate
         self._distributions: dict[str, Any] = {
@@ -53,9 +45,7 @@ class Search:
             else optuna.distributions.FloatDistribution(span.low, span.high, span.log)
             for key, span in self.space.items()
         }
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
-            sampler = optuna.samplers.TPESampler(seed=self.index, multivariate=True)
+        sampler = GaussianProcessSampler(self._distributions, self.index)
         self._study = optuna.create_study(sampler=sampler)
         self._values = {key: getattr(self._preset, key) for key in self.space}
         self._trial: Any = None
@@ -103,29 +93,52 @@ class Search:
 
 
 def _at_edge(value: float, span: Range) -> bool:
-    if not span.low < value < span.high:
-        return True
-    low, middle, high = (math.log(x) if span.log else x for x in (span.low, value, span.high))
-    return min(middle - low, high - middle) < _EDGE * (high - low)
+    return not (span.low < value < span.high and _EDGE < share(value, span) < 1 - _EDGE)
 
 
-def tune(searches: list[Search], trials: int, ledger: Ledger, advance: Callable[[], None]) -> None:
-    """Step all searches together, so that their trials fill the workers.
-
-    Trials are stored and samplers seeded, so an interrupted search replays without simulating.
-    """
-    for _ in range(trials):
-        asked = [search.ask() for search in searches]
-        runs = sorted((run for trial in asked for run in trial), key=lambda r: (r.subject, r.seed))
-        ledger.fetch(runs, advance)
-        for search, trial in zip(searches, asked, strict=True):
-            search.tell([_loss(run, ledger) for run in trial])
-            for _ in range(TUNING_SEEDS - len(trial)):
-                advance()
+def tune(rows: list[Row], settings: Settings, ledger: Ledger, show: bool) -> xr.Dataset:
+    """Tune every row that has free parameters, and return the table of trials."""
+    for row in rows:
+        if row.record.role == "substrate" and not row.open_ranges:
+            row.record.notes.append("not tuned: it has no free parameter with a search range")
+    with _quiet_optuna():
+        searches = [
+            Search(row, index, row.open_ranges)
+            for row in rows
+            if row.open_ranges
+            for index in range(settings.searches)
+        ]
+        with progress("Tuning", len(searches) * settings.tune * TUNING_SEEDS, show) as advance:
+            for _ in range(settings.tune):
+                _step(searches, ledger, advance)
     for search in searches:
         search.row.searches = []
     for search in searches:
         search.conclude()
+    return _trial_table(searches, rows)
+
+
+def _step(searches: list[Search], ledger: Ledger, advance: Callable[..., None]) -> None:
+    """Make one trial of every search, together, so that they fill the workers.
+
+    Trials are stored and samplers seeded, so an interrupted search replays without simulating.
+    """
+    asked = [search.ask() for search in searches]
+    runs = sorted((run for trial in asked for run in trial), key=lambda r: (r.subject, r.seed))
+    ledger.fetch(runs, advance)
+    advance(TUNING_SEEDS * len(asked) - len(runs))
+    for search, trial in zip(searches, asked, strict=True):
+        search.tell([_loss(run, ledger) for run in trial])
+
+
+@contextmanager
+def _quiet_optuna() -> Iterator[None]:
+    level = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        yield
+    finally:
+        optuna.logging.set_verbosity(level)
 
 
 def _loss(run: Run, ledger: Ledger) -> float:
@@ -133,7 +146,7 @@ def _loss(run: Run, ledger: Ledger) -> float:
     return math.inf if loss is None else loss
 
 
-def trial_table(searches: list[Search], rows: list[Row]) -> xr.Dataset:
+def _trial_table(searches: list[Search], rows: list[Row]) -> xr.Dataset:
     """Every trial of a study. `row` counts the study's rows; a parameter not searched is NaN."""
     names = sorted({key for search in searches for key in search.space})
     trials = [
