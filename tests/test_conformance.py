@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
-from toys import Filters, Toy
 
 import rcsub
 from rcsub.testing import assert_conforms, check_substrate, parametrize_with_checks
+from toys import Filters, Toy
 
 VARIANTS = ["spin-torque:preset=nanomagnets,temperature=300", "quantum:qubits=3,shots=100"]
 

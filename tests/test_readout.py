@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
-from toys import Toy
 
 import rcsub
 from rcsub._readout import PENALTIES
+from toys import Toy
 
 
 def problem(seed, rows=80, columns=6, outputs=2):

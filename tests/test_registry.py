@@ -2,11 +2,11 @@ import importlib
 import sys
 
 import pytest
-from toys import PLUGIN, Toy, install, python, quick
 
 import rcsub
 from rcsub._registry import parse
 from rcsub._source import source_digest
+from toys import PLUGIN, Toy, install, python, quick
 
 
 def test_typed_form():

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from toys import Toy
 
 import rcsub
 from rcsub._measurement import Sensor, subset
+from toys import Toy
 
 U = np.linspace(-1, 1, 30)
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
-from toys import quick
 
 import rcsub
 from rcsub._store.groups import encode
+from toys import quick
 
 FORMAT_1 = Path(__file__).with_name("format-1.zip")
 

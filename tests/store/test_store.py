@@ -11,9 +11,9 @@ import numpy as np
 import psutil
 import pytest
 import xarray as xr
-from toys import Toy, environment, python, quick, toy_recording
 
 import rcsub
+from toys import Toy, environment, python, quick, toy_recording
 
 COMPARE = "-m", "rcsub", "compare", "esn:size=20", "-t", "narma2", "--split", "20,200,100", "--json"
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 import xarray as xr
-from toys import SHORT, Filters, Toy, quick, toy_recording
 
 import rcsub
+from toys import SHORT, Filters, Toy, quick, toy_recording
 
 
 def widths(contenders, **settings):
@@ -34,8 +34,10 @@ def test_everyone_sees_the_same_data_and_tasks_share_a_simulation(tmp_path, monk
         Filters, "run", lambda s, x, u, r: lengths.append(len(u)) or run(s, x, u, r)
     )
     contenders = {"a": Toy(size=5), "b": Toy(size=5, pole=0.2)}
-    result = quick(contenders, ["narma2", "narma10", "memory"], keep_states=True, out=tmp_path)
-    assert lengths.count(sum(SHORT)) == len(result.store.names("states")) == 4
+    result = quick(
+        contenders, ["narma2", "parity", "narma10", "memory"], keep_states=True, out=tmp_path
+    )
+    assert lengths.count(sum(SHORT)) == len(result.store.names("states")) == 8
     a, b, other = (
         result.states(c, "memory", s)["input"] for c, s in (("a", 0), ("b", 0), ("a", 1))
     )

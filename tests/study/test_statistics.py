@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from toys import quick
 
 import rcsub
 from rcsub._study.statistics import HUGE, Sample, holm, median_interval, signed_rank_test, verdicts
+from toys import quick
 
 
 @given(st.lists(st.integers(-4, 4).filter(bool), min_size=2, max_size=8))

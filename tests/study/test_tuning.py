@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 import xarray as xr
-from toys import SHORT, Toy, quick, toy_recording
 
 import rcsub
 from rcsub._seeds import SEED_LIMIT
 from rcsub._store.records import TrialRecord
+from toys import SHORT, Toy, quick, toy_recording
 
 
 def test_equal_budgets_from_the_preset_on_other_seeds(tmp_path):

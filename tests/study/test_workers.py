@@ -8,9 +8,9 @@ from contextlib import ExitStack, contextmanager
 import pytest
 import xarray as xr
 from distributed import Client
-from toys import PLUGIN, Killer, Toy, environment, install, quick
 
 import rcsub
+from toys import PLUGIN, Killer, Toy, environment, install, quick
 
 pytestmark = pytest.mark.xdist_group("cluster")
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from scipy.io import wavfile
-from toys import SHORT, Toy, quick, toy_recording
 
 import rcsub
+from toys import SHORT, Toy, quick, toy_recording
 
 RNG = np.random.default_rng
 

@@ -1,0 +1,114 @@
+import csv
+import io
+import os
+import re
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import pytest
+
+import rcsub
+from rcsub._report import wording
+from rcsub._report.figures import Styles
+from toys import Toy, quick
+
+HOSTILE = '=1+1 <script>alert("x")</script> $\\frac{ & 100% _#'
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    contenders = {HOSTILE: Toy(), "esn": "esn", "wild": Toy(pole=1e9, gain=1)}
+    settings = {"features": 6, "snr": ["ideal", 20], "tune": 1, "title": HOSTILE}
+    result = quick(contenders, ["narma2", "memory"], out=folder / "s", **settings)
+    rcsub.diagnose(Toy(), steps=2000, delays=(5, 3), out=folder / "s")
+    result.report(folder / "report.html", assets=folder / "assets")
+    return result, folder
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_page_is_whole_and_self_contained(report):
+    result, folder = report
+    page = Page((folder / "report.html").read_text(encoding="utf-8"))
+    links = [attrs.get("src") or attrs.get("href") or "#" for _, attrs in page.tags]
+    assert all(link.startswith(("#", "data:")) for link in links)
+    figures = {attrs["alt"] for tag, attrs in page.tags if tag == "img"}
+    assert figures >= {"narma2 ranking", "narma2 against SNR", "narma2 predictions"}
+    assert figures >= {"narma2 state traces", "memory memory curves", "diagnosis toy"}
+    for text in (
+        "1 kHz",
+        "no physical time",
+        "50 washout, 300 training",
+        "1 Optuna trials",
+        "8 runs failed",
+    ):
+        assert text in page.text
+    assert all(wording.number(score) in page.text for score in result.rows[0].scores.flat)
+
+
+def test_labels_stay_text(report):
+    result, folder = report
+    for html in ((folder / "report.html").read_text(encoding="utf-8"), result._repr_html_()):
+        page = Page(html)
+        assert HOSTILE in page.text and "script" not in dict(page.tags)
+    for name in ("ranking.csv", "scores.csv"):
+        rows = list(csv.DictReader(io.StringIO((folder / "assets" / name).read_text())))
+        assert {row["contender"] for row in rows} == {"'" + HOSTILE, "esn", "wild", "linear"}
+    escaped = r"\textless{}/script\textgreater{} \$\textbackslash{}frac\{ \& 100\% \_\#"
+    assert escaped in (folder / "assets/ranking.tex").read_text()
+
+
+def test_exported_numbers_are_exact_and_figures_come_as_files(report):
+    result, folder = report
+    rows = csv.DictReader(io.StringIO((folder / "assets/ranking.csv").read_text()))
+    assert [float(row["median"]) for row in rows] == [row.median for row in result.rows]
+    kinds = {file.suffix for file in (folder / "assets").glob("01-narma2-ranking.*")}
+    assert kinds == {".pdf", ".svg", ".png"}
+    assert result.plot()._repr_png_().startswith(b"\x89PNG")
+
+
+def test_one_colour_a_substrate(report):
+    result, _ = report
+    colours = {(row.record.family, Styles(result.study).colour(row)) for row in result.rows}
+    assert len(colours) == len({colour for _, colour in colours}) == 3
+
+
+PROBE = """<script>addEventListener("load", () => document.title = JSON.stringify([
+[...document.images].filter(image => !image.naturalWidth).length,
+document.documentElement.scrollWidth > innerWidth]))</script>"""
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on the PATH")
+def test_chromium_draws_every_figure_and_nothing_overflows_a_phone(report):
+    _, folder = report
+    html = re.sub("<meta http-equiv.*", PROBE, (folder / "report.html").read_text(encoding="utf-8"))
+    (folder / "probed.html").write_text(html, encoding="utf-8")
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking "
+    flags += "disable-component-update disable-sync dump-dom window-size=500,900"
+    flags += " no-sandbox" * (os.geteuid() == 0)
+    command = ["chromium", *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={folder}/c"]
+    shown = subprocess.run(
+        [*command, (folder / "probed.html").as_uri()], capture_output=True, timeout=120
+    )
+    assert b"<title>[0,false]</title>" in shown.stdout
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(0.05, "0.0500"), (99.97, "100"), (1234.5, "1234"), (3e-7, "3.00e-07"), (0, "0")],
+)
+def test_numbers(value, text):
+    assert wording.number(value) == text
