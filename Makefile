@@ -1,0 +1,37 @@
+# Every target needs only Python 3.11 or newer, and makes its own environment in .venv.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench schemas
+
+demo: $(VENV)/.installed
+	@$(BIN)/rcsub compare
+
+test: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=loadgroup
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: $(VENV)/.dev
+	$(BIN)/python tests/benchmarks/growth.py
+
+schemas: $(VENV)/.dev
+	$(BIN)/python schemas/generate.py
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "rcsub needs Python 3.11 or newer. Name one, as in: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@ $(VENV)/.installed
