@@ -1,7 +1,7 @@
 """The state dataset: what every substrate and every recording hands to the readout."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any, Literal, Self
@@ -72,6 +72,8 @@ class Drive:
         lead_in: Steps at `low` that bring the device to rest before row 0. If there are any,
             every trial starts from that rest; otherwise from a new random state.
         redraws: How many series were discarded before this one.
+        recorded: Whether it comes from a state dataset, and so may be in any unit.
+        drawn_by: For a recorded drive that a task drew, that task's record.
     """
 
     input: Floats
@@ -81,6 +83,8 @@ class Drive:
     trial: Indices | None = None
     lead_in: int = 0
     redraws: int = 0
+    recorded: bool = False
+    drawn_by: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "input", as_series(self.input, "The input"))
@@ -119,6 +123,8 @@ class Drive:
             target=states["target"].values if "target" in states else None,
             trial=states["trial"].values if "trial" in states.coords else None,
             redraws=states.attrs.get("redraws", 0),
+            recorded=True,
+            drawn_by=states.attrs.get("task"),
         )
 
     @property
@@ -212,27 +218,35 @@ def require_format(found: object, thing: str) -> None:
 
 
 def checked_states(states: object, thing: str = "The state dataset") -> xr.Dataset:
-    """Return a state dataset in memory with time first, or say how it breaks the schema."""
+    """Return a state dataset in memory with time first, or say how it breaks the schema.
+
+    Only `states` and `input` must be there, so that a dataset built by hand will do.
+    """
     remedy = "Make one with rcsub.simulate or rcsub.recording"
     if not isinstance(states, xr.Dataset):
         raise must(thing, "be an xarray Dataset", f"a {type(states).__name__}", remedy)
     require_format(states.attrs.get("rcsub_format"), thing)
-    layout = {
-        "states": ("time", "node"),
-        "input": ("time", "channel"),
-        "input_low": ("channel",),
-        "input_high": ("channel",),
-    } | ({"target": ("time", "output")} if "target" in states else {})
-    for key, dims in layout.items():
-        if key not in states.variables or set(states[key].dims) != set(dims):
-            found = f"{key}{states[key].dims}" if key in states.variables else "missing"
-            raise must(f"{thing}: {key}", f"be there as {key}({', '.join(dims)})", found, remedy)
+    states = states.compute().assign_attrs(
+        {"rcsub_format": FORMAT, "kind": "states"} | states.attrs
+    )
+    layout = {"states": "node", "input": "channel"} | (
+        {"target": "output"} if "target" in states else {}
+    )
+    for key, across in layout.items():
+        if key in states and states[key].dims == ("time",):
+            states[key] = states[key].expand_dims(across)
+        if key not in states or set(states[key].dims) != {"time", across}:
+            found = f"{key}{states[key].dims}" if key in states else "missing"
+            raise must(f"{thing}: {key}", f"be there as {key}(time, {across})", found, remedy)
+        series = states[key].transpose("time", across)
+        states[key] = series.copy(data=as_series(series.values, f"{thing}: {key}"))
+    if not {"input_low", "input_high"} <= states.variables.keys():
+        span = Drive.spanning(states["input"].values, slice(None))
+        bounds = {"input_low": ("channel", span.low), "input_high": ("channel", span.high)}
+        states = states.assign_coords(bounds).assign_attrs(range_from_data=True)
     try:
         StateAttributes.model_validate(states.attrs)
     except ValidationError as error:
         fault = error.errors()[0]
         raise UsageError(f"{thing}: {explain(fault, str(fault['loc'][0]))} {remedy}.") from None
-    states = states.transpose("time", ...).compute()
-    for key in layout:
-        states[key].values = as_floats(states[key].values, f"{thing}: {key}")
     return states

@@ -51,7 +51,8 @@ def save_states(states: xr.Dataset, out: PathLike) -> Path:
 def open_states(path: PathLike) -> xr.Dataset:
     """Read a state dataset from a folder or a zip archive. It needs no plugin."""
     group = locate(path)
-    if (kind := kind_of(group)) != "states":
+    kind = kind_of(group)
+    if kind != "states" and (kind or not (group / "input").is_dir()):
         raise must(
             str(path),
             "be a state dataset",

@@ -107,7 +107,9 @@ def _scored(run: Run, bench: Bench) -> dict[str, Files]:
     groups = {}
     if run.keep_states and run.substrate and response.device:
         states = run.substrate.dataset(response.device, drive, response.readings, run.seed)
-        groups[f"states/{response.simulation}"] = encode(states)
+        groups[f"states/{response.simulation}"] = encode(
+            states.assign_attrs(task=run.task.record())
+        )
     arrays = _arrays(run, drive, response, ideal).assign_attrs(record.model_dump(mode="json"))
     return groups | {run.group: encode(arrays)}
 

@@ -60,7 +60,8 @@ def _prepare(states: xr.Dataset, task: Task, width: int, name: str) -> tuple[Tas
     if task.by_trial:
         drive = task.drive(np.random.default_rng(0))
     elif states.attrs.get("range_from_data"):  # that range took in the test rows
-        drive = Drive.spanning(drive.input, task.split.training, target=drive.target)
+        span = Drive.spanning(drive.input, task.split.training)
+        drive = replace(drive, low=span.low, high=span.high)
     timed = "time" in states.coords and states["time"].attrs.get("units") == "s"
     duration = float(np.median(np.diff(states["time"].values))) if timed else None
     labels = [str(label) for label in states["node"].values]

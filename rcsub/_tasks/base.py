@@ -113,10 +113,7 @@ class Task(Model):
 
         A task whose target does not follow from its input puts it in the drive instead.
         """
-        raise UsageError(
-            f"{self.name} must drive the device with an input of its own, but these states were "
-            "driven by another and hold no target. Choose a task that follows from the input."
-        )
+        raise self._needs_own_drive()
 
     @property
     def lookahead(self) -> int:
@@ -154,6 +151,8 @@ class Task(Model):
 
     def accept(self, recorded: Drive) -> None:
         """Raise a `UsageError` if a recording with this drive cannot answer the task."""
+        if not self._follows_from_input and not self._drew(recorded):
+            raise self._needs_own_drive()
         self.answer(recorded)
 
     def for_tuning(self) -> Self:
@@ -175,7 +174,7 @@ class Task(Model):
 
     def answer(self, drive: Drive) -> Floats:
         """The target for every row of a drive."""
-        if drive.target is not None and type(self).targets is Task.targets:
+        if drive.target is not None and not self._follows_from_input:
             return drive.target
         targets = as_series(self.targets(self._in_own_units(drive)), f"The target of {self.name}")
         require_rows(targets, len(drive.input) - self.lookahead, f"The target of {self.name}")
@@ -224,10 +223,28 @@ class Task(Model):
             loss=self.metric.loss(value, prediction, target),
         )
 
+    @property
+    def _follows_from_input(self) -> bool:
+        return type(self).targets is not Task.targets
+
+    def _drew(self, recorded: Drive) -> bool:
+        """Whether this protocol, at any lengths, made a recorded drive."""
+        records = self.record(), recorded.drawn_by or {"parameters": {}}
+        lengths = dict.fromkeys(Split._fields)
+        mine, theirs = ({**r, "parameters": r["parameters"] | lengths} for r in records)
+        return mine == theirs
+
+    def _needs_own_drive(self) -> UsageError:
+        return UsageError(
+            f"{self.name} must drive the device with an input of its own, but these states were "
+            "driven by another, or with other settings. Choose a task that follows from the "
+            "input, or score a stored target with --task target."
+        )
+
     def _in_own_units(self, drive: Drive) -> Floats:
-        """Map an input onto `input_range`, from the first range that its training rows fill:
-        the task's own, the drive's declared one, or else their least and greatest values."""
-        if self.input_range is None:
+        """Map a recorded input onto `input_range`, from the first range that its training rows
+        fill: the task's own, the drive's declared one, or else their extremes."""
+        if self.input_range is None or not drive.recorded:
             return drive.input
         if drive.n_channels != 1:
             raise must(

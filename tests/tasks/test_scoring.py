@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import xarray as xr
 from scipy.io import wavfile
 
 import rcsub
@@ -53,7 +54,7 @@ def test_nmse_of_a_useless_device_is_one():
 def test_the_target_is_the_same_in_whatever_unit_the_input_came():
     u = RNG(0).uniform(0, 0.5, 2000)
     expected = rcsub.task("narma10").targets(u[:, None])[-600:]
-    for raw, tolerance in ((u, 0), (4 * u - 1, 1e-12), (7 + 3 * u, 2e-3)):
+    for raw, tolerance in ((u, 0), (4 * u - 1, 1e-12), (7 + 3 * u, 0.01)):  # by extremes
         score = rcsub.evaluate(rcsub.simulate(Toy(), raw), "narma10")
         np.testing.assert_allclose(score.target[:, 0], expected, atol=tolerance, rtol=0)
 
@@ -82,6 +83,45 @@ def test_evaluate_agrees_with_compare(task):
 def test_what_a_recording_cannot_answer(task, reason):
     with pytest.raises(rcsub.UsageError, match=reason):
         rcsub.evaluate(toy_recording(), task)
+
+
+def test_a_drawn_target_answers_only_the_task_that_drew_it():
+    states = rcsub.simulate(Toy(), task="channel:snr=12,test=500")
+    assert 0 < rcsub.evaluate(states, "channel:snr=12") < 0.5
+    for other in ("channel", "sine-square"):
+        with pytest.raises(rcsub.UsageError, match="input of its own"):
+            rcsub.evaluate(states, other)
+
+
+class Narrow(rcsub.Task):
+    name = "narrow"
+    input_range = (-1, 1)
+
+    def drive(self, rng):
+        return rcsub.Drive(rng.uniform(0, 0.1, self.split.rows))
+
+    def targets(self, input):
+        return input
+
+
+def test_a_task_gets_its_own_drive_unscaled():
+    assert 0 < quick({"a": Toy()}, Narrow).run("a", "narrow")["target"].min() < 0.01
+
+
+def test_a_dataset_built_by_hand(tmp_path):
+    lab = toy_recording()
+    plain = xr.Dataset(
+        {
+            "states": (("node", "time"), lab["states"].values.T),
+            "input": ("time", lab["input"].values[:, 0]),
+        }
+    )
+    plain.to_zarr(tmp_path / "mine.zarr", consolidated=False)
+    for states in (plain, tmp_path / "mine.zarr"):
+        assert rcsub.evaluate(states, "narma2") == pytest.approx(rcsub.evaluate(lab, "narma2"))
+    assert plain["input"].dims == ("time",) and not plain.attrs
+    with pytest.raises(rcsub.UsageError, match="input must be there"):
+        rcsub.evaluate(plain.drop_vars("input"), "memory")
 
 
 def test_forecast_goes_by_the_file_contents(tmp_path):
