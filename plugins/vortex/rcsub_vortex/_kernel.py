@@ -1,0 +1,58 @@
+"""The vortex's power P = r² under a current that is constant over each step.
+
+With time in units of 1/Γ and ζ = I/I_c, dP/dt = 2 a P - b P² + c, where a = ζ - 1, b = 2 (Q + ζ)
+and c = 2 P_thermal. This is Riccati's equation, which a Möbius map solves exactly.
+"""
+
+import math
+
+import numpy as np
+
+import rcsub
+from rcsub import Floats
+
+
+@rcsub.jit
+def gyrate(
+    state: Floats,
+    inputs: Floats,
+    mask: Floats,
+    constants: tuple[float, float, float, float, float, float, int],
+) -> tuple[Floats, Floats]:
+    """Play each input through the mask. Returns the last state, and r at the end of each slot.
+
+    `Oscillator` describes the arguments.
+    """
+    bias, offset, feedback, nonlinearity, thermal, step, steps = constants
+    channels, slots = mask.shape
+    radii = np.empty((len(inputs), slots))
+    line, oldest, radius = state.copy(), 0, state[-1]
+    for t in range(len(inputs)):
+        power = radius * radius
+        for slot in range(slots):
+            drive = bias
+            for channel in range(channels):
+                drive += mask[channel, slot] * (inputs[t, channel] + offset)
+            for _ in range(steps):
+                following = oldest + 1 if oldest + 1 < len(line) else 0
+                current = drive + feedback * 0.5 * (line[oldest] + line[following])
+                a, b, c = current - 1.0, 2.0 * (nonlinearity + current), 2.0 * thermal
+                power = _riccati(power, a, b, c, step)
+                line[oldest] = radius = math.sqrt(power)
+                oldest = following
+            radii[t, slot] = radius
+    return np.concatenate((line[oldest:], line[:oldest])), radii
+
+
+@rcsub.jit
+def _riccati(power: float, a: float, b: float, c: float, time: float) -> float:
+    """P after `time`, in a form that subtracts no nearly equal numbers."""
+    rate = math.sqrt(a * a + b * c)
+    if rate == 0.0:
+        return (power + c * time) / (1.0 + b * time * power)
+    lost = -math.expm1(-2.0 * rate * time)
+    kept = 1.0 - lost if lost < 0.9 else math.exp(-2.0 * rate * time)
+    large = rate + abs(a)
+    small = b * c / large  # rate - |a|
+    up, down = (large, small) if a > 0.0 else (small, large)
+    return ((up + down * kept) * power + c * lost) / (b * lost * power + down + up * kept)

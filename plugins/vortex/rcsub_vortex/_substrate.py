@@ -1,0 +1,151 @@
+"""The parameters of a vortex oscillator, its mask and its feedback line."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+
+import rcsub
+from rcsub import Range, param
+
+MOST_STEPS = 1e5  # in one slot; more is a mistake of units
+
+
+class Vortex(rcsub.Substrate):
+    """The amplitude of one vortex spin-torque oscillator, multiplexed in time.
+
+    The core circles at a share r of the disc's radius. Its power P = r² obeys
+
+        dP/dt = 2 Γ [(I/I_c) (1 - P) P - (1 + Q P) P + P_thermal]
+        I(t)  = current + modulation m_i (s + input_offset) + feedback r(t - delay)    (A)
+
+    where m_i is the mask in slot i. The readings are the voltage envelope, volts × r, at the end
+    of each slot.
+    """
+
+    name = "vortex"
+    size_parameters = ("nodes",)
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "no-feedback": {
+            "feedback": 0.0,
+            "current": 4.1e-3,
+            "modulation": 4.2e-3,
+            "input_offset": 0.65,
+            "slot": 2e-8,
+        },
+    }
+
+    nodes: int = param(100, "Number of time slots for one input.", ge=1)
+    slot: float = param(
+        3e-7, "Length of a slot.", unit="s", gt=0, search=Range(2e-9, 5e-7, log=True)
+    )
+    damping: float = param(4e6, "Γ, the decay rate of r without current.", unit="1/s", gt=0)
+    critical_current: float = param(4e-3, "I_c, where oscillation starts.", unit="A", gt=0)
+    nonlinearity: float = param(2.0, "Q, the growth of damping with power.", ge=0)
+    thermal_power: float = param(1e-4, "Mean r² that heat sustains without current.", ge=0, le=0.1)
+    current: float = param(4.5e-3, "Direct current.", unit="A", search=Range(3e-3, 1e-2))
+    modulation: float = param(
+        3e-3,
+        "Largest change of current for a unit of input.",
+        unit="A",
+        ge=0,
+        search=Range(2e-4, 6e-3, log=True),
+    )
+    input_offset: float = param(0.8, "Added to the input before the mask.", search=Range(0, 1.5))
+    mask: Literal["uniform", "binary"] = param("uniform", "Mask values: within ±1, or ±1.")
+    feedback: float = param(
+        6e-3,
+        "Current fed back for a delayed r of 1; 0 opens the loop.",
+        unit="A",
+        search=Range(-1e-2, 1e-2),
+    )
+    shift: int = param(1, "Slots by which the delay exceeds one input.", ge=0)
+    volts: float = param(0.02, "Voltage envelope at r = 1.", unit="V", gt=0)
+    step: float | None = param(
+        None,
+        "Longest step of the feedback signal. By default it follows the fastest relaxation.",
+        unit="s",
+        gt=0,
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for key in () if self.feedback else ("shift", "step"):
+            if (value := getattr(self, key)) != type(self).model_fields[key].default:
+                remedy = "Drop it: without feedback there is no delay, and each slot is exact"
+                raise rcsub.must(key, "be left alone when feedback is 0", value, remedy)
+        peak = self.current + self._swing + max(self.feedback, 0)
+        if peak <= self.critical_current:
+            raise rcsub.must(
+                "The largest current",
+                f"exceed critical_current, {self.critical_current:g} A, for the vortex to move",
+                f"{peak:g} A",
+                "Raise current or modulation",
+            )
+        self._steps()
+        return self
+
+    @property
+    def n_readings(self) -> int:
+        return self.nodes
+
+    def working_bytes(self) -> int:
+        return 100 * self.nodes + 32 * self._delay()
+
+    def search_space(self) -> dict[str, Range]:
+        """The usual ranges, with currents in proportion to I_c. An open loop stays open."""
+        space = super().search_space()
+        scale = self.critical_current / type(self).model_fields["critical_current"].default
+        for key in ("current", "modulation", "feedback"):
+            space[key] = Range(scale * space[key].low, scale * space[key].high, space[key].log)
+        if not self.feedback:
+            del space["feedback"]
+        return space
+
+    def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:
+        from rcsub_vortex._device import Oscillator
+
+        mask = rng.uniform(-1, 1, (n_inputs, self.nodes))
+        if self.mask == "binary":
+            mask = np.copysign(1.0, mask)
+        steps = self._steps()
+        return Oscillator(
+            labels=[f"slot{i}" for i in range(self.nodes)],
+            units="V",
+            duration=self.nodes * self.slot,
+            mask=mask * (self.modulation / self.critical_current / n_inputs),
+            bias=self.current / self.critical_current,
+            offset=self.input_offset,
+            feedback=self.feedback / self.critical_current,
+            nonlinearity=self.nonlinearity,
+            thermal=self.thermal_power,
+            step=self.damping * self.slot / steps,
+            steps=steps,
+            delay=self._delay(),
+            volts=self.volts,
+        )
+
+    @property
+    def _swing(self) -> float:
+        return self.modulation * (1 + abs(self.input_offset))
+
+    def _delay(self) -> int:
+        return (self.nodes + self.shift) * self._steps() if self.feedback else 0
+
+    def _steps(self) -> int:
+        """Steps in one slot. Only the fed-back signal changes within a slot and needs them."""
+        if not self.feedback:
+            return 1
+        excess = abs(self.current - self.critical_current) + self._swing + abs(self.feedback) / 2
+        rate = 2 * self.damping * max(excess / self.critical_current, 1)
+        needed = 2 * self.slot * rate if self.step is None else self.slot / self.step
+        if not needed <= MOST_STEPS:
+            thing, remedy = "The number of steps in one slot", "Shorten slot, or check the units"
+            raise rcsub.must(thing, f"be at most {MOST_STEPS:g}", f"{needed:.3g}", remedy)
+        steps = max(1, math.ceil(round(needed, 9)))
+        if self.slot / steps * rate > 2:
+            requirement = f"be below {2 / rate:.3g} s to resolve the fastest relaxation"
+            raise rcsub.must("step", requirement, self.step, "Shorten it, or give step=none")
+        return steps
