@@ -94,8 +94,8 @@ def evaluate(
     median, carrying the arrays of the trial nearest to it.
     """
     dataset = open_states(states) if isinstance(states, str | Path) else checked_states(states)
-    if any(isinstance(value, list | tuple) for value in (features, snr)):
-        raise must("features and snr", "be single numbers", "a list", "Use compare for a grid")
+    if any(isinstance(value, list | tuple | Mapping) for value in (task, features, snr)):
+        raise must("Each of task, features and snr", "be one", "a list", "Use compare for several")
     seeds = [dataset.attrs.get("seed") or 0 if seed is None else seed]
     settings = Settings.checked(
         {"seeds": seeds, "split": split, "features": features, "ridge": ridge, "snr": snr}

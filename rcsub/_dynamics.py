@@ -84,7 +84,11 @@ def diagnose(
     with one_blas_thread():
         dataset = Examination(label, subject, steps, delays, binary, seed).perform(asked)
     if out is not None:
-        held = subject.fingerprint() if isinstance(subject, Substrate) else subject["states"].values
+        held = (
+            subject.fingerprint()
+            if isinstance(subject, Substrate)
+            else [subject[key].values for key in ("states", "input")]
+        )
         name = digest([held, sorted(asked or ()), steps, [*map(int, delays)], binary, int(seed)])
         open_store(out).put(f"diagnostics/{name}", dataset)
     return Diagnosis(dataset)

@@ -6,7 +6,14 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeAlias, get_args
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    ValidationError,
+    field_validator,
+)
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails, core_schema
 
@@ -101,6 +108,12 @@ class Model(BaseModel):
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
         note_loaded(cls)
+
+    @field_validator("*")
+    @classmethod
+    def _anchor_paths(cls, value: Any) -> Any:
+        """A path keeps its meaning in a worker, and after a study file's folder is left."""
+        return value.expanduser().absolute() if isinstance(value, Path) else value
 
     @classmethod
     def _explain(cls, error: ErrorDetails) -> str:

@@ -1,5 +1,6 @@
 """Running a registered experiment and keeping what it made."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -7,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 import xarray as xr
 
+from rcsub._arrays import digest
 from rcsub._errors import must
 from rcsub._experiment import Experiment, Outcome, Setup
 from rcsub._registry import create
@@ -71,9 +73,24 @@ def reproduce(
         "versions": package_versions(),
     }
     for key, dataset in {**outcome.datasets, "findings": _table(outcome)}.items():
-        store.put(f"{experiment.name}/{key}", dataset.assign_attrs(origin | dataset.attrs))
-    files = () if figures is None else _draw(outcome, Path(figures), experiment.name)
+        _put(store, experiment.name, key, dataset.assign_attrs({**dataset.attrs, **origin}))
+    variant = "".join(
+        [str(experiment).removeprefix(experiment.name), "-full" * full, f"-seed{seed}" * bool(seed)]
+    )
+    files = () if figures is None else _draw(outcome, Path(figures), experiment.name, variant)
     return Reproduction(outcome.findings, outcome.datasets, outcome.figures, files)
+
+
+def _put(store: Store, name: str, key: str, dataset: xr.Dataset) -> None:
+    """Store a dataset, and set aside one that another size, seed or setting had made."""
+
+    def variant(attributes: Mapping[Any, Any]) -> str:
+        return digest([attributes.get(part) for part in ("experiment", "seed", "full")])[:8]
+
+    group = f"{name}/{key}"
+    if group in store and (earlier := variant(store.attributes(group))) != variant(dataset.attrs):
+        store.put(f"{name}/earlier/{earlier}/{key}", store.get(group))
+    store.put(group, dataset)
 
 
 def _table(outcome: Outcome) -> xr.Dataset:
@@ -89,13 +106,15 @@ def _table(outcome: Outcome) -> xr.Dataset:
     )
 
 
-def _draw(outcome: Outcome, folder: Path, prefix: str) -> tuple[Path, ...]:
+def _draw(outcome: Outcome, folder: Path, prefix: str, variant: str) -> tuple[Path, ...]:
     from matplotlib.figure import Figure
+
+    from rcsub._report.files import slug
 
     folder.mkdir(parents=True, exist_ok=True)
     files = []
     for key, figure in outcome.figures.items():
-        stem = prefix if key == prefix else f"{prefix}-{key}"
+        stem = slug((prefix if key == prefix else f"{prefix}-{key}") + variant)
         if isinstance(figure, Figure):
             files.append(folder / f"{stem}.png")
             figure.savefig(files[-1])

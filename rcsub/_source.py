@@ -1,16 +1,19 @@
 """Hashes of code and files, so that an edited plugin never gets a stored run's number."""
 
+import ast
+import dis
 import functools
 import hashlib
+import importlib.util
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import is_dataclass
 from pathlib import Path
 from pickle import PicklingError
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import cloudpickle
 import numpy as np
@@ -27,8 +30,12 @@ _CORE_NUMERICS = (
     "_readout.py", "_tasks/*.py", "_closed_loop/*.py", "_diagnostics/*.py", "_study/run.py",
     "_study/baseline.py", "_study/sweep.py", "_study/job.py", "_study/recorded.py",
 )  # fmt: skip
+_GENERATED = ("__", "_abc_", "model_config", "model_fields", "model_computed_fields")
 
-_as_loaded: WeakKeyDictionary[type, str] = WeakKeyDictionary()
+_plugins: dict[str, str] = {}
+"""For each module that defined a substrate or a task, the hash of its package's code then."""
+_as_loaded: dict[Path, tuple[Any, str]] = {}
+"""For each package met so far, its import's spec and the hash of its code when first met."""
 
 
 def file_digest(path: Path) -> str:
@@ -57,66 +64,80 @@ def core_digest() -> str:
 
 def note_loaded(cls: type) -> None:
     """Remember what a class's files held when Python read them."""
-    if not _is_core(cls.__module__) and _has_file(cls.__module__):
-        _as_loaded[cls] = _package_digest(cls.__module__, _CODE)
+    if package := _Package.around(cls.__module__):
+        _plugins[cls.__module__] = package.digest(_CODE)
+        _as_loaded[package.file] = package.spec, _plugins[cls.__module__]
 
 
 def loaded_digests() -> dict[str, str]:
-    """For each module that defined a substrate or a task, what its package held when imported."""
-    return {cls.__module__: loaded for cls, loaded in _as_loaded.items()}
+    return dict(_plugins)
 
 
 def source_digest(cls: type) -> str:
     """Hash the code behind a substrate, task or experiment.
 
     A class from a package stands for the whole package, data files included. A class from a
-    script or a notebook stands for its methods and for everything that they refer to.
+    script or a notebook stands for its methods and for everything that they refer to. Both take
+    in the user's own modules that they import, but not installed libraries.
     """
-    for base in cls.__mro__:
-        if base in _as_loaded and _as_loaded[base] != _package_digest(base.__module__, _CODE):
-            raise UsageError(
-                f"The source of {base.__module__} must be what Python imported, but it was edited "
-                "since. Restart Python, so that results come from the code on disk."
-            )
     return digest(_Walk().describe(cls))
 
 
-def _top(module: str) -> str:
-    return module.partition(".")[0]
+class _Package:
+    """The files of a top-level module or package, whether or not it is imported yet."""
+
+    def __init__(self, name: str, file: Path) -> None:
+        self.name, self.file = name, file
+        self.spec = getattr(sys.modules.get(name), "__spec__", None)
+
+    @classmethod
+    def around(cls, module: str) -> "_Package | None":
+        """The outermost real package, not a namespace, that holds `module`. None for rcsub."""
+        parts = module.split(".")
+        for depth in () if parts[0] in ("rcsub", "__main__", "") else range(1, len(parts) + 1):
+            name = ".".join(parts[:depth])
+            file = getattr(sys.modules.get(name), "__file__", None)
+            with suppress(ImportError, ValueError):
+                file = file or getattr(importlib.util.find_spec(name), "origin", None)
+            if file and Path(file).is_file():
+                return cls(name, Path(file))
+        return None
+
+    def files(self, suffixes: set[str]) -> list[Path]:
+        if self.file.stem != "__init__":
+            return [self.file]
+        found = (path for path in self.file.parent.rglob("*") if path.suffix in suffixes)
+        return sorted(path for path in found if path.name != "zarr.json" and path.is_file())
+
+    def digest(self, suffixes: set[str]) -> str:
+        return _tree_digest(self.file.parent, self.files(suffixes))
+
+    def imports(self) -> Iterator[str]:
+        for file in (file for file in self.files({".py"}) if file.suffix == ".py"):
+            with suppress(SyntaxError):
+                for node in ast.walk(ast.parse(file.read_bytes())):
+                    if isinstance(node, ast.Import):
+                        yield from (alias.name for alias in node.names)
+                    elif isinstance(node, ast.ImportFrom) and not node.level:
+                        yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+    def require_as_loaded(self) -> None:
+        now = self.digest(_CODE)
+        spec, then = _as_loaded.get(self.file, (None, now))
+        # Without a spec it was not imported when first met, and `build` may have imported it since.
+        if then != now and self.spec is not None and (spec is None or spec is self.spec):
+            raise UsageError(
+                f"The source of {self.name} must be what Python imported, but it was edited "
+                "since. Restart Python, so that results come from the code on disk."
+            )
+        _as_loaded[self.file] = self.spec, now
 
 
-def _is_core(module: str) -> bool:
-    return _top(module) == "rcsub"
-
-
-def _has_file(module: str) -> bool:
-    return module != "__main__" and bool(getattr(sys.modules.get(module), "__file__", None))
-
-
-def _package(module: str) -> ModuleType:
-    """The outermost package around `module` that is a real one, not a namespace."""
-    parts = module.split(".")
-    names = (".".join(parts[:depth]) for depth in range(1, len(parts) + 1))
-    return next(sys.modules[name] for name in names if _has_file(name))
-
-
-def _package_digest(module: str, suffixes: set[str]) -> str:
-    file = Path(str(_package(module).__file__))
-    if file.stem != "__init__":
-        return file_digest(file) if file.is_file() else file.name
-    files = (
-        path
-        for path in file.parent.rglob("*")
-        if path.suffix in suffixes and path.name != "zarr.json" and path.is_file()
-    )
-    return _tree_digest(file.parent, files)
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names(constant)
+            yield from _nested(constant)
 
 
 class _Walk:
@@ -124,6 +145,7 @@ class _Walk:
 
     def __init__(self) -> None:
         self._seen: dict[int, Any] = {}
+        self._packages: set[Path] = set()
 
     def describe(self, value: Any) -> Any:
         if value is None or isinstance(value, str | bytes | int | float | complex | np.generic):
@@ -140,18 +162,15 @@ class _Walk:
             return [[repr(key), self.describe(item)] for key, item in value.items()]
         if isinstance(value, CodeType):
             return [value.co_code.hex(), value.co_names, self.describe(value.co_consts)]
-        if isinstance(value, property):
-            return self.describe(value.fget)
-        if isinstance(value, functools.cached_property):
-            return self.describe(value.func)
-        if isinstance(value, staticmethod | classmethod):
-            return self.describe(value.__func__)
-        if hasattr(type(value), "_make_finalizer"):  # a numba kernel
-            return self.describe(value.py_func)
         if isinstance(value, ModuleType):
-            return self._module(value.__name__)
+            return [value.__name__, self._files(value.__name__)]
         if isinstance(value, type | FunctionType):
             return self._definition(value) if self._is_new(value) else value.__qualname__
+        # Kernels, caches, properties and class methods stand for the function inside.
+        for inner in ("__wrapped__", "fget", "func"):
+            if isinstance(getattr(value, inner, None), FunctionType):
+                bound = [getattr(value, key, None) for key in ("args", "keywords")]
+                return self.describe([getattr(value, inner), *bound])
         try:
             return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
         except (TypeError, PicklingError):  # a lock or an open file: it has no value to hash
@@ -164,43 +183,41 @@ class _Walk:
 
     def _definition(self, value: type | FunctionType) -> Any:
         module = value.__module__ or "builtins"
-        importable = module != "__main__" and module in sys.modules
-        if importable and "<" not in value.__qualname__:
-            plugin = isinstance(value, type) and value in _as_loaded
-            bases = self.describe(value.__bases__) if isinstance(value, type) and plugin else []
-            return [value.__qualname__, self._module(module, plugin=plugin), bases]
-        if isinstance(value, type):
-            written = {"__post_init__", "__call__", "model_post_init"}
-            if not is_dataclass(value):
-                written.add("__init__")
-            members = {
-                key: member
-                for key, member in sorted(vars(value).items())
-                if not key.startswith(("__", "_abc_", "model_")) or key in written
-            }
-            return [self.describe(value.__bases__), self.describe(members)]
-        names = sorted(set(_names(value.__code__)) & value.__globals__.keys())
-        used = {name: value.__globals__[name] for name in names}
-        cells = [cell.cell_contents for cell in value.__closure__ or ()]
-        return self.describe(
-            [value.__code__, value.__defaults__, value.__kwdefaults__, used, cells]
-        )
+        if module != "__main__" and module in sys.modules and "<" not in value.__qualname__:
+            bases = value.__bases__ if isinstance(value, type) and module in _plugins else ()
+            return [value.__qualname__, self._files(module), self.describe(bases)]
+        return self._class(value) if isinstance(value, type) else self._function(value)
 
-    def _module(self, name: str, plugin: bool = False) -> Any:
-        """A library stands for its name; a plugin or the user's own module for its files."""
-        if _is_core(name) or not _has_file(name):
-            return _top(name)
-        package = _package(name)
-        if not plugin and str(package.__file__).startswith(_INSTALLED):
-            return _top(name)
-        if not self._is_new(package):
-            return _top(name)
-        imported = {
-            item.__name__ if isinstance(item, ModuleType) else item.__module__
-            for module in (package, sys.modules[name])
-            for item in vars(module).values()
-            if isinstance(item, ModuleType | type | FunctionType)
+    def _class(self, cls: type) -> Any:
+        written = {"__post_init__", "__call__"} | (set() if is_dataclass(cls) else {"__init__"})
+        members = {
+            key: member
+            for key, member in sorted(vars(cls).items())
+            if not key.startswith(_GENERATED) or key in written
         }
-        helpers = sorted({_top(module) for module in imported if module} - {_top(name)})
-        own = [found for helper in helpers if (found := self._module(helper)) != helper]
-        return [_package_digest(name, _CODE | _DATA), own]
+        private = getattr(cls, "__private_attributes__", {})
+        members |= {key: [slot.default, slot.default_factory] for key, slot in private.items()}
+        return self.describe([cls.__bases__, members])
+
+    def _function(self, function: FunctionType) -> Any:
+        codes, scope = list(_nested(function.__code__)), function.__globals__
+        names = sorted({name for code in codes for name in code.co_names} & scope.keys())
+        cells = [cell.cell_contents for cell in function.__closure__ or ()]
+        steps = (step for code in codes for step in dis.get_instructions(code))
+        imported = [step.argval for step in steps if step.opname == "IMPORT_NAME"]
+        parts = [function.__code__, function.__defaults__, function.__kwdefaults__, cells]
+        return [self.describe([*parts, {name: scope[name] for name in names}]), self._all(imported)]
+
+    def _all(self, modules: Iterable[str]) -> list[Any]:
+        return list(filter(None, map(self._files, sorted(set(modules)))))
+
+    def _files(self, module: str) -> Any:
+        """The files of a plugin or of the user's own module, and of those that it imports."""
+        package = _Package.around(module)
+        if package is None or package.file in self._packages:
+            return None
+        if str(package.file).startswith(_INSTALLED) and module not in _plugins:
+            return None
+        self._packages.add(package.file)
+        package.require_as_loaded()
+        return [package.digest(_CODE | _DATA), self._all(package.imports())]

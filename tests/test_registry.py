@@ -1,3 +1,4 @@
+import functools
 import importlib
 import sys
 
@@ -65,25 +66,59 @@ def test_an_edited_plugin_gets_no_old_number_and_its_store_outlives_it(site, cli
     assert cli("report").code == 0
 
 
-def test_a_helper_module_is_part_of_its_plugin(site):
-    (site / "physics.py").write_text("def gain(): return 1\n")
-    install(
-        site, "helped", "from physics import gain\n" + PLUGIN.format(name="mine", gain="gain()")
-    )
-    before = source_digest(type(rcsub.substrate("mine")))
-    (site / "physics.py").write_text("def gain(): return 2\n")
-    assert source_digest(type(rcsub.substrate("mine"))) != before
-
-
-def test_a_notebook_class_is_hashed_by_its_code_and_what_that_refers_to():
-    def digest(gain="1.0", body="GAIN"):
-        namespace = {"__name__": "__main__", "Toy": Toy}
-        cell = f"GAIN = {gain}\ndef gain(): return {body}\n"
-        exec(cell + "class Mine(Toy):\n def build(self, n, rng): return gain()", namespace)
+@pytest.mark.parametrize(
+    "usage",
+    [
+        "from physics import G\n" + PLUGIN.format(name="mine", gain="G"),
+        PLUGIN.format(name="mine", gain=1).replace(
+            "        return Toy", "        import physics\n        return Toy"
+        ),
+    ],
+    ids=["a constant", "imported in build"],
+)
+@pytest.mark.parametrize("module", ["helped", "__main__"])
+def test_a_helper_module_is_part_of_its_plugin(site, usage, module):
+    def digest(gain):
+        (site / "physics.py").write_text(f"G = {gain}\n")
+        for name in ("physics", "helped"):
+            sys.modules.pop(name, None)
+        if module == "helped":
+            return source_digest(importlib.import_module("helped").Mine)
+        exec(usage, namespace := {"__name__": module})
         return source_digest(namespace["Mine"])
 
-    assert digest() == digest()
-    assert len({digest(), digest(gain="2.0"), digest(body="-GAIN")}) == 3
+    (site / "helped.py").write_text(usage)
+    assert digest(1) == digest(1) != digest(2)
+
+
+def test_a_helper_that_was_edited_after_its_import_is_refused(site):
+    (site / "physics.py").write_text("G = 1\n")
+    install(site, "helped", "from physics import G\n" + PLUGIN.format(name="mine", gain="G"))
+    quick("mine", seeds=1)
+    (site / "physics.py").write_text("G = 2\n")
+    with pytest.raises(rcsub.UsageError, match=r"source of physics .* Restart Python"):
+        quick("mine", seeds=1)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "G = {}\ndef gain(): return G\nclass Mine(Toy):\n def build(self, n, rng): return gain()",
+        "@functools.cache\ndef gain(): return {}\nclass Mine(Toy):\n def f(self): return gain()",
+        "@rcsub.jit\ndef gain(): return {}\nclass Mine(Toy):\n def f(self): return gain()",
+        "gain = functools.partial(lambda g: g, {})\nclass Mine(Toy):\n def f(self): return gain()",
+        "class Mine(Toy):\n _gain: float = {}",
+        "class Mine(Toy):\n def model_gain(self): return {}",
+        "class Mine(Toy):\n n_readings = property(lambda self: {})",
+    ],
+)
+def test_a_notebook_class_is_hashed_by_its_code_and_what_that_refers_to(cell):
+    def digest(gain):
+        namespace = {"__name__": "__main__", "Toy": Toy, "functools": functools, "rcsub": rcsub}
+        exec(cell.format(gain), namespace)
+        return source_digest(namespace["Mine"])
+
+    assert digest(1) == digest(1) != digest(2)
 
 
 SCRIPT = """

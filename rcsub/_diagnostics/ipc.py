@@ -16,7 +16,7 @@ from rcsub._diagnostics.rank import round_off, standardised
 from rcsub._errors import must
 from rcsub._seeds import stream
 from rcsub._states import require_rows, text
-from rcsub._tasks.capacity import require_independent
+from rcsub._tasks.inputs import require_independent
 
 Term: TypeAlias = tuple[tuple[int, int], ...]
 """A product of polynomials of past inputs, as (delay, degree) pairs."""

@@ -1,5 +1,6 @@
 """From aligned series to a state dataset, with dead channels dropped and suspect ones flagged."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -26,6 +27,7 @@ _SECONDS |= {
     "day": 86400,
 }
 _SECONDS |= {"millisecond": 1e-3, "microsecond": 1e-6, "nanosecond": 1e-9}
+_SUFFIX = re.compile(r"[/_, ] *([mµμunp]s|min|h)$")
 _COPY = 0.9999
 """A channel whose correlation with the input passes this is flagged as a copy of it."""
 
@@ -183,7 +185,8 @@ def _own_seconds(time: Series) -> Floats:
     name, remedy = f"The time {time.labels[0]}", "Check --time, or give --rate in its place"
     if len(time.labels) > 1:
         raise must("The time", "be one column", f"{len(time.labels)} columns", remedy)
-    unit = time.units[0].lower().partition(" since ")[0].strip()
+    suffix = _SUFFIX.search(time.labels[0])
+    unit = (time.units[0] or (suffix[1] if suffix else "")).lower().partition(" since ")[0].strip()
     factor = _SECONDS.get(unit) or _SECONDS.get(unit.removesuffix("s") or "?")
     if factor is None:
         raise must(f"The unit of {name[4:]}", "be one of time", repr(time.units[0]), remedy)

@@ -60,10 +60,13 @@ def require_one_series(files: list[Path]) -> None:
 
 
 def numbering_gap(files: list[Path]) -> str | None:
-    """Describe the gaps in the first number that differs among the names, if it counts them."""
+    """Describe gaps or repeats in the first number that differs among the names."""
     numbers = [[part for part in _natural(file) if isinstance(part, int)] for file in files]
     varying = (column for column in zip(*numbers, strict=False) if len(set(column)) > 1)
-    counter = sorted(set(next(varying, ())))
+    counts = Counter(next(varying, ()))
+    counter = sorted(counts)
+    if 0.8 * len(files) <= len(counter) < len(files):  # fewer would be an outer counter
+        return f"the files' numbering has {counts.most_common(1)[0][0]} more than once"
     if len(counter) < 2 or counter[-1] >= 100_000:  # such a number is a date or a time of day
         return None
     stride = math.gcd(*(b - a for a, b in pairwise(counter))) if len(counter) > 2 else 1
@@ -78,5 +81,5 @@ def require_no_gap(gap: str | None) -> None:
     if gap:
         raise UsageError(
             f"With one file a step the numbering must be unbroken, but {gap}. Later steps would "
-            "follow the wrong history. Restore the file, or add --allow-gaps if none is lost."
+            "follow the wrong history. Mend the set of files, or add --allow-gaps if it is right."
         )

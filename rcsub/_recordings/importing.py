@@ -64,6 +64,7 @@ def import_recording(
         states,
         exclude,
         _row_slice(rows),
+        rows_are_steps=each != "step",
     )
     if isinstance(files, Mapping) or hasattr(files, "columns"):
         paths = []
@@ -84,12 +85,10 @@ def import_recording(
     joined = [join(pieces)] if join else list(pieces.values())
     folding = Fold(fold, fold_offset, fold_nodes) if fold is not None else None
     offsets = {"input": input_offset, "target": target_offset}
-    outside = {role: series for role, (_, series) in picker.outside.items()}
+    for role, (_, series) in picker.outside.items():
+        joining.share_out(series, role, joined, folding)
     return assemble(
-        [
-            aligned(_folded(r | outside, folding, picker.notes), offsets, picker.notes)
-            for r in joined
-        ],
+        [aligned(_folded(roles, folding, picker.notes), offsets, picker.notes) for roles in joined],
         rate / fold if rate and fold else rate,
         input_range,
         picker.notes,
@@ -152,6 +151,7 @@ class _Picker:
     states: Selector
     exclude: Selector
     rows: slice
+    rows_are_steps: bool
     notes: list[str] = field(default_factory=list)
     outside: dict[str, tuple[Path, Series]] = field(default_factory=dict)
 
@@ -182,7 +182,7 @@ class _Picker:
         source = self.reader.read(path)
         self.notes += source.notes
         picked = whole_file(source) if selector is None else select(source, selector)
-        return Series.of(picked, source.name)
+        return Series.of(picked, source.name, self.rows if self.rows_are_steps else slice(None))
 
 
 def _folded(roles: Roles, fold: Fold | None, notes: list[str]) -> Roles:

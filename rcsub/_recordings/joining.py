@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from rcsub._errors import must
-from rcsub._recordings.series import Roles, Series
+from rcsub._recordings.series import Fold, Roles, Series
 
 
 def match_channels(pieces: dict[str, Roles]) -> None:
@@ -92,3 +92,21 @@ def as_nodes(pieces: dict[str, Roles]) -> Roles:
         )
         for role in next(iter(pieces.values())).keys() - {"states"}
     }
+
+
+def share_out(series: Series, role: str, trials: list[Roles], fold: Fold | None) -> None:
+    """Give each trial a series from another file: its own stretch of it, or all of it."""
+    samples = [len(trial["states"]) for trial in trials]
+    steps = [(count - fold.offset) // fold.samples for count in samples] if fold else samples
+    parts = [series.values] * len(trials)
+    if lengths := next((n for n in (steps, samples) if sum(n) == len(series)), None):
+        parts = np.split(series.values, np.cumsum(lengths)[:-1])
+    elif len(trials) > 1 and {len(series)} not in (set(steps), set(samples)):
+        raise must(
+            f"The length of the {role}",
+            f"be that of all trials together, {sum(steps)} rows, or that of each",
+            f"{len(series)} rows",
+            "Cut its file, or put it in each trial's own",
+        )
+    for trial, values in zip(trials, parts, strict=True):
+        trial[role] = series.with_values(values)

@@ -90,7 +90,7 @@ def _tuning(study: StudyRecord) -> str:
 
 def _statistics(study: StudyRecord, tables: Sequence[Table]) -> str:
     test = (
-        "a paired t-test on jackknifed blocks of test rows"
+        "a t-test that pools the paired jackknife over those blocks with the spread over devices"
         if study.resampled == "blocks of test rows"
         else "Wilcoxon's signed-rank test"
     )

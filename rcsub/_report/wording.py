@@ -93,6 +93,6 @@ def statistics(study: StudyRecord) -> str:
     return (
         f"Medians with {interval_method(study)}. "
         "Verdicts are paired tests at 5 %, corrected over all pairs."
-        + " One search each, so tuning luck is left out; --searches adds it."
-        * tuned_once
+        + " The recording's trials take the place of seeds." * (study.resampled == "trials")
+        + " One search each, so tuning luck is left out; --searches adds it." * tuned_once
     )

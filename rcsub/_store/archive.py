@@ -72,11 +72,22 @@ def walk(group: Location, name: str = "") -> Iterator[tuple[str, bool]]:
         yield from walk(group / child, f"{name}/{child}".lstrip("/"))
 
 
+def require_checkable(root: Location) -> None:
+    """Refuse what rcsub did not write itself, which has no checksums to go by."""
+    kind = kind_of(root)
+    if kind is None or (kind != "store" and not is_sealed(root)):
+        raise must(
+            str(root),
+            "be a store or a dataset that rcsub wrote",
+            "without its checksums",
+            "If xarray saved these states, write them again with rcsub.save_states",
+        )
+
+
 def pack(store: PathLike, out: PathLike) -> Path:
     """Write a store or a state dataset as one zip archive, checking every file on the way."""
     root, target = locate(store), Path(out).expanduser()
-    if kind_of(root) is None:
-        raise must(str(store), "be a store or dataset made by rcsub", "not", "Check the path")
+    require_checkable(root)
     if target.exists():
         raise must(str(out), "be a new file", "there already", "Delete it or choose another name")
     with staging.staging(target.parent) as folder:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from rcsub._arrays import digest
 from rcsub._errors import DivergenceError, UsageError
 from rcsub._states import Drive, ModelRecord, package_versions, text
 from rcsub._store.groups import Files, encode, encode_attributes
@@ -107,9 +108,7 @@ def _scored(run: Run, bench: Bench) -> dict[str, Files]:
     groups = {}
     if run.keep_states and run.substrate and response.device:
         states = run.substrate.dataset(response.device, drive, response.readings, run.seed)
-        groups[f"states/{response.simulation}"] = encode(
-            states.assign_attrs(task=run.task.record())
-        )
+        groups[f"states/{record.simulation}"] = encode(states.assign_attrs(task=run.task.record()))
     arrays = _arrays(run, drive, response, ideal).assign_attrs(record.model_dump(mode="json"))
     return groups | {run.group: encode(arrays)}
 
@@ -122,7 +121,8 @@ def _findings(run: Run, drive: Drive, response: Response, ideal: Assessment) -> 
         "score": score.value,
         "score_40db": None if noisy is None else noisy.value,
         "echo_distance": echo_distance(run, drive, response),
-        "simulation": response.simulation,
+        # Tasks may share an input and still bring different targets.
+        "simulation": response.simulation and digest([response.simulation, drive.target]),
         "details": details,
         "notes": list(score.notes),
     }

@@ -25,6 +25,7 @@ from rcsub._substrate import Substrate
 from rcsub._tasks.base import Task
 
 DEFAULT_TASKS = ("narma10", "memory")
+_MOST_NOTES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,7 +213,8 @@ class _Table:
         seeds = list(range(len(data))) if len(data) > 1 else self.settings.seed_list
         notes = []
         if isinstance(subject, xr.Dataset):
-            notes = [*subject.attrs.get("notes", []), *_unused_rows(data)]
+            remarks = (note for trial in data if trial.recorded for note in trial.recorded.notes)
+            notes = list(dict.fromkeys([*subject.attrs.get("notes", []), *remarks]))[:_MOST_NOTES]
             if len(data) == 1 and features == contender.n_readings:
                 seeds = seeds[:1]  # nothing is drawn, so there is nothing to repeat
         record = RowRecord(
@@ -257,12 +259,3 @@ class _Table:
                 else [Data(self.task.resolved(features))]
             )
         return self._lent[features]
-
-
-def _unused_rows(data: list[Data]) -> list[str]:
-    task, recorded = data[0].task, data[0].recorded
-    assert recorded is not None
-    used, held = task.row_split(recorded.drive).rows, len(recorded.drive.input)
-    if used + task.lookahead >= held:
-        return []
-    return [f"{task.name} uses the first {used} of its {held} rows; --split changes that"]

@@ -110,11 +110,12 @@ def _standing(store: Store, study: StudyRecord, row: RowRecord, noisy: bool) -> 
         if study.resampled != "blocks of test rows":
             return Sample(scores)
         blocks = [getattr(run, f"blocks{suffix}", None) or [None] * BLOCKS for run in runs]
-        return Sample(scores, np.median(np.nan_to_num(np.array(blocks, float), nan=worst), axis=0))
+        medians = np.median(np.nan_to_num(np.array(blocks, float), nan=worst), axis=0)
+        return Sample(scores, medians, drawn=row.role == "substrate")
 
     plain, at_40db = sample(""), sample("_40db")
     low, high = plain.interval()
-    if plain.scores.min() >= 0:  # a jackknife's interval knows nothing of the metric's bounds
+    if plain.scores.min() >= 0:  # Student's interval knows nothing of the metric's bounds
         low = max(low, 0.0)
     standing = Standing(
         record=row,
@@ -178,7 +179,7 @@ def interval_method(study: StudyRecord) -> str:
     """Say what the intervals are, and what was resampled."""
     count = len(study.seeds)
     if study.resampled == "blocks of test rows":
-        return f"95 % intervals from {BLOCKS} blocks of test rows, the same for every row"
+        return f"95 % intervals from {BLOCKS} blocks of test rows, the same for all, and the seeds"
     if (searches := max(len(row.runs) for row in study.rows)) > 1:
         inner = study.resampled.removeprefix("searches, then ")
         return f"95 % intervals from resampling {searches} searches, then {inner}"

@@ -22,6 +22,7 @@ class Recorded:
     readings: Floats | None
     labels: list[str]
     duration: float | None
+    notes: list[str]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -56,7 +57,9 @@ def trials_for(
 
 def _prepare(states: xr.Dataset, task: Task, width: int, name: str) -> tuple[Task, Recorded]:
     drive = Drive.of(states)
-    task = task.resolved(width, drive)
+    task, held = task.resolved(width, drive), len(drive.input)
+    drive = task.used_part(drive)
+    notes = task.remarks(drive)
     if task.by_trial:
         drive = task.drive(np.random.default_rng(0))
     elif states.attrs.get("range_from_data"):  # that range took in the test rows
@@ -65,4 +68,7 @@ def _prepare(states: xr.Dataset, task: Task, width: int, name: str) -> tuple[Tas
     timed = "time" in states.coords and states["time"].attrs.get("units") == "s"
     duration = float(np.median(np.diff(states["time"].values))) if timed else None
     labels = [str(label) for label in states["node"].values]
-    return task, Recorded(name, drive, states["states"].values, labels, duration)
+    if (used := task.row_split(drive).rows) + task.lookahead < held:
+        notes.append(f"{task.name} uses the first {used} of its {held} rows; --split changes that")
+    readings = states["states"].values[: len(drive.input)]
+    return task, Recorded(name, drive, readings, labels, duration, notes)

@@ -10,6 +10,8 @@ from scipy import special
 from rcsub._arrays import Floats
 
 Verdict: TypeAlias = Literal["better", "not separated", "too few seeds"]
+Spread: TypeAlias = tuple[float, int]
+"""The variance that one source of chance gives an estimate, and its degrees of freedom."""
 
 ALPHA = 0.05
 FEWEST_FOR_INTERVAL = 6
@@ -27,10 +29,12 @@ class Sample:
     Attributes:
         scores: Shape (search, seed).
         blocks: On a single recording, the median score without each block of test rows in turn.
+        drawn: Whether each seed drew another device.
     """
 
     scores: Floats
     blocks: Floats | None = None
+    drawn: bool = True
 
     @property
     def median(self) -> float:
@@ -38,11 +42,44 @@ class Sample:
 
     def interval(self) -> tuple[float, float]:
         if self.blocks is not None:
-            half = special.stdtrit(len(self.blocks) - 1, 1 - ALPHA / 2) * _jackknife(self.blocks)
-            return self.median - half, self.median + half
-        if len(self.scores) > 1:
-            return _bootstrap_interval(self.scores)
-        return median_interval(self.scores[0])
+            return self._student(
+                [_jackknife(self.blocks), *self.device_luck(), *self.search_luck()]
+            )
+        if len(self.scores) == 1:
+            return median_interval(self.scores[0])
+        # Resampling a few searches understates their spread, which Student's t does not.
+        ends = [*_bootstrap_interval(self.scores), *self._student(self.search_luck())]
+        return min(ends), max(ends)
+
+    def device_luck(self) -> list[Spread]:
+        """Of the median over seeds."""
+        scores = np.median(self.scores, axis=0)
+        if len(scores) < FEWEST_FOR_INTERVAL:
+            return _spread_of_median(scores)
+        low, high = median_interval(scores)
+        return [(((high - low) / 4) ** 2, len(scores) - 1)]
+
+    def search_luck(self) -> list[Spread]:
+        return _spread_of_median(np.median(self.scores, axis=1))
+
+    def _student(self, spreads: list[Spread]) -> tuple[float, float]:
+        error, freedom = _pooled(spreads)
+        half = special.stdtrit(freedom, 1 - ALPHA / 2) * error
+        return self.median - half, self.median + half
+
+
+def _spread_of_median(values: Floats) -> list[Spread]:
+    """For normal values. One value shows no spread."""
+    count = len(values)
+    return [(np.pi / 2 * values.var(ddof=1) / count, count - 1)] if count > 1 else []
+
+
+def _pooled(spreads: list[Spread]) -> tuple[float, float]:
+    """The standard error of a sum, and its degrees of freedom after Welch and Satterthwaite."""
+    total = sum(variance for variance, _ in spreads)
+    if total == 0:
+        return 0.0, 1.0
+    return total**0.5, 1 / sum((variance / total) ** 2 / freedom for variance, freedom in spreads)
 
 
 def median_interval(values: Floats) -> tuple[float, float]:
@@ -63,9 +100,9 @@ def _bootstrap_interval(scores: Floats) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _jackknife(left_out: Floats) -> float:
-    """The standard error of a statistic, from its values without each block."""
-    return float(np.sqrt((len(left_out) - 1) * left_out.var()))
+def _jackknife(left_out: Floats) -> Spread:
+    """Of a statistic, from its values without each block."""
+    return float((len(left_out) - 1) * left_out.var()), len(left_out) - 1
 
 
 def signed_rank_test(differences: Floats) -> tuple[float, float]:
@@ -83,21 +120,11 @@ def signed_rank_test(differences: Floats) -> tuple[float, float]:
     return min(1.0, 2 * float(chance[: round((ranks.sum() - abs(signed)) / 2) + 1].sum())), signed
 
 
-def _t_test(difference: float, error: float, freedom: float) -> float:
+def _t_test(difference: float, spreads: list[Spread]) -> float:
+    error, freedom = _pooled(spreads)
     if error == 0:
         return float(difference == 0)
     return float(2 * special.stdtr(freedom, -abs(difference) / error))
-
-
-def _search_luck(a: Floats, b: Floats) -> float:
-    """Welch's test on the searches' medians. A row that was not tuned has no luck of its own."""
-    medians = [np.median(scores, axis=1) for scores in (a, b)]
-    parts = [(m.var(ddof=1) / len(m), len(m) - 1) for m in medians if len(m) > 1]
-    variance = sum(part for part, _ in parts)
-    if variance == 0:
-        return 0.0
-    freedom = 1 / sum((part / variance) ** 2 / count for part, count in parts)
-    return _t_test(medians[0].mean() - medians[1].mean(), np.sqrt(variance), freedom)
 
 
 def paired_test(a: Sample, b: Sample) -> tuple[float, float, float]:
@@ -105,14 +132,17 @@ def paired_test(a: Sample, b: Sample) -> tuple[float, float, float]:
 
     With repeated searches a difference must stand out both over seeds and over searches.
     """
-    luck = _search_luck(a.scores, b.scores)
+    difference, searches = a.median - b.median, [*a.search_luck(), *b.search_luck()]
     if a.blocks is not None and b.blocks is not None:
-        difference = a.median - b.median
-        p = _t_test(difference, _jackknife(a.blocks - b.blocks), len(a.blocks) - 1)
-        return max(p, luck), 0.0, difference
+        if any(sample.drawn and sample.scores.shape[1] == 1 for sample in (a, b)):
+            return 1.0, 1.0, difference  # one device says nothing about the next
+        spreads = [_jackknife(a.blocks - b.blocks), *a.device_luck(), *b.device_luck(), *searches]
+        return _t_test(difference, spreads), 0.0, difference
     differences = np.median(a.scores, axis=0) - np.median(b.scores, axis=0)
     p, signed = signed_rank_test(differences)
-    return max(p, luck), 2.0 ** (1 - len(differences)), signed
+    if any(variance for variance, _ in searches):
+        p = max(p, _t_test(difference, searches))
+    return p, 2.0 ** (1 - len(differences)), signed
 
 
 def holm(p_values: Floats) -> Floats:

@@ -9,7 +9,7 @@ from rcsub._errors import DivergenceError, RcsubError, StoreError, UsageError
 from rcsub._progress import progress
 from rcsub._registry import Kind
 from rcsub._states import ModelRecord, checked_states
-from rcsub._store.archive import PathLike, kind_of, locate, walk
+from rcsub._store.archive import PathLike, kind_of, locate, require_checkable, walk
 from rcsub._store.datasets import open_states
 from rcsub._store.groups import (
     METADATA,
@@ -77,7 +77,7 @@ def verify(path: PathLike, *, rerun: bool = False, show_progress: bool = True) -
     With `rerun`, also simulate each run again and compare its score with the stored one.
     """
     root, found = locate(path), Verification()
-    if is_sealed(root) or kind_of(root) == "states":
+    if is_sealed(root):
         found.checked = 1
         try:
             read_dataset(root)
@@ -86,6 +86,7 @@ def verify(path: PathLike, *, rerun: bool = False, show_progress: bool = True) -
         except RcsubError as error:
             found.faults["/"] = str(error)
         return found
+    require_checkable(root)
     store = Store(path)
     groups = list(walk(root))
     with progress("Checking", len(groups), show_progress) as advance:

@@ -14,6 +14,7 @@ from rcsub._params import Model, param
 from rcsub._readout import MIN_ROWS, Readout, solve
 from rcsub._states import Drive, require_rows
 from rcsub._substrate import Device
+from rcsub._tasks.inputs import repeat_length, require_one_channel
 from rcsub._tasks.metrics import NMSE, Metric
 from rcsub._tasks.split import Split, share_out
 
@@ -146,8 +147,18 @@ class Task(Model):
         fits = self.lengths is not None and self.split.rows <= rows
         split = self.split if fits else share_out(rows, self.washout, self.train, self.test)
         task = self.replace(**split._asdict())
-        task.accept(recorded)
+        task.accept(task.used_part(recorded))
         return task
+
+    def used_part(self, recorded: Drive) -> Drive:
+        """The rows of a recorded drive that matter. A task that has data of its own keeps all."""
+        return recorded if self.lengths is None else recorded.head(self.split.rows + self.lookahead)
+
+    def remarks(self, recorded: Drive) -> list[str]:
+        """What a reader should know about scoring this task on a recorded drive."""
+        if self._drew(recorded) or not (length := repeat_length(recorded.input)):
+            return []
+        return [f"its input repeats after about {length} steps, so the test rows are not new data"]
 
     def accept(self, recorded: Drive) -> None:
         """Raise a `UsageError` if a recording with this drive cannot answer the task."""
@@ -234,6 +245,11 @@ class Task(Model):
         mine, theirs = ({**r, "parameters": r["parameters"] | lengths} for r in records)
         return mine == theirs
 
+    def _stand_in_remarks(self, recorded: Drive) -> list[str]:
+        """For a protocol whose input a recording's can only stand in for."""
+        note = f"its input stands in for that of {self.name}, so other {self.name} scores differ"
+        return [*Task.remarks(self, recorded), *[note] * (not self._drew(recorded))]
+
     def _needs_own_drive(self) -> UsageError:
         return UsageError(
             f"{self.name} must drive the device with an input of its own, but these states were "
@@ -244,15 +260,9 @@ class Task(Model):
     def _in_own_units(self, drive: Drive) -> Floats:
         """Map a recorded input onto `input_range`, from the first range that its training rows
         fill: the task's own, the drive's declared one, or else their extremes."""
-        if self.input_range is None or not drive.recorded:
+        if self.input_range is None or not drive.recorded or self._drew(drive):
             return drive.input
-        if drive.n_channels != 1:
-            raise must(
-                f"The input of {self.name}",
-                "have one channel",
-                f"{drive.n_channels} channels wide",
-                "Use states that were driven by one input",
-            )
+        require_one_channel(drive.input, self.name)
         training = drive.input[self.split.training]
         least, most = training.min(), training.max()
         if least == most:
@@ -263,8 +273,7 @@ class Task(Model):
 
         low, high = self.input_range
         declared = float(np.min(drive.low)), float(np.max(drive.high))
-        # [-1, 1] is also what a drive declares when nothing was said, so it proves nothing.
-        if filled(low, high) or declared == self.input_range != (-1, 1):
+        if filled(low, high):
             return drive.input
         start, stop = declared if filled(*declared) else (least, most)
         return np.asarray(low + (drive.input - start) * (high - low) / (stop - start))

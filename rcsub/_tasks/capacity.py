@@ -4,15 +4,15 @@ from dataclasses import replace
 from typing import Self
 
 import numpy as np
-import scipy.fft
 import scipy.special
 
 from rcsub._arrays import Floats
-from rcsub._errors import UsageError, must
+from rcsub._errors import must
 from rcsub._params import param
 from rcsub._readout import MIN_ROWS
 from rcsub._states import Drive
 from rcsub._tasks.base import Baseline, Rig, Score, Task, delayed
+from rcsub._tasks.inputs import require_independent
 from rcsub._tasks.metrics import Metric, squared_correlation
 from rcsub._tasks.split import Split
 
@@ -23,29 +23,6 @@ _CEILING = Baseline(
     first_delay=1,
     ceiling=True,
 )
-
-
-def require_independent(input: Floats, delays: int, thing: str) -> None:
-    """Refuse an input whose past can be guessed from its present, or from its square."""
-    if input.shape[1] != 1:
-        found = f"{input.shape[1]} channels wide"
-        raise must(f"The input of {thing}", "have one channel", found, "Drive with one input")
-    u = input[:, 0] - input.mean()
-    if not u.any():
-        raise must(f"The input of {thing}", "vary", "constant", "Check its column")
-    signals = np.array([u, u**2 - np.mean(u**2)])
-    norms = np.linalg.norm(signals, axis=1, keepdims=True)
-    spectra = scipy.fft.rfft(signals / np.where(norms > 0, norms, 1), 2 * len(u))
-    both_ways = scipy.fft.irfft(spectra * spectra[0].conj())
-    lags = np.arange(1, min(delays, len(u) - 1) + 1)
-    correlation = np.abs([both_ways[:, lags], both_ways[:, -lags]]).max(axis=(0, 1))
-    if correlation.max() > max(5 / np.sqrt(len(u)), 0.05):
-        raise UsageError(
-            f"The input of {thing} must be independent from step to step, but it is correlated: "
-            f"{correlation.max():.2f} at a delay of {lags[correlation.argmax()]}. Such a drive "
-            "gives away its own past, so a device without memory would score. Use a random "
-            "drive, or another task."
-        )
 
 
 class _Capacity(Task):
@@ -82,7 +59,7 @@ class _Capacity(Task):
             )
         task = task.replace(max_delay=self.max_delay or min(self.default_delay(width), longest))
         if recorded is not None:
-            require_independent(recorded.input, task.delays[-1], self.name)
+            require_independent(recorded.input[: task.split.rows], task.delays[-1], self.name)
         return task
 
     def for_tuning(self) -> Self:

@@ -10,6 +10,7 @@ from rcsub._errors import must
 from rcsub._params import param
 from rcsub._states import Drive
 from rcsub._tasks.base import Rig, Score, Task
+from rcsub._tasks.inputs import dependence, require_fresh
 
 Coefficients: TypeAlias = tuple[float, float, float, float]
 
@@ -52,6 +53,18 @@ class _Narma(Task):
 
     def targets(self, input: Floats) -> Floats:
         return _bounded(self._series(input[:, 0]), self.name)
+
+    def accept(self, recorded: Drive) -> None:
+        super().accept(recorded)
+        require_fresh(recorded.input, self.name)
+
+    def remarks(self, recorded: Drive) -> list[str]:
+        u = recorded.input[:, 0]
+        shares = (np.sort(u) - u.min()) / np.ptp(u)
+        uniform = np.abs(shares - np.linspace(0, 1, len(u))).max() < max(2 / len(u) ** 0.5, 0.05)
+        if uniform and not dependence(u, self.order):
+            return []
+        return self._stand_in_remarks(recorded)
 
     def _series(self, u: Floats) -> Floats:
         return _series(u, self.order, self.coefficients, self.saturate)
@@ -133,6 +146,9 @@ class NarmaSines(Task):
     def targets(self, input: Floats) -> Floats:
         return _bounded(_series(input[:, 0], self.order), self.name)
 
+    def remarks(self, recorded: Drive) -> list[str]:
+        return self._stand_in_remarks(recorded)
+
     def score(
         self, features: Floats, drive: Drive, ridge: float | None = None, rig: Rig | None = None
     ) -> Score:
@@ -150,16 +166,15 @@ class Volterra(Task):
 
     name = "volterra"
     lengths = (2000, 30_000, 15_000)
+    input_range = (-1.0, 1.0)
 
     step: float = param(1e-3, "The signal's time between inputs.", unit="s", ge=1e-4, le=0.04)
 
     def drive(self, rng: np.random.Generator) -> Drive:
         return Drive(three_sines(self.split.rows, 1 / self.step, rng))
 
-    def accept(self, recorded: Drive) -> None:
-        if recorded.n_channels != 1:
-            found = f"{recorded.n_channels} channels wide"
-            raise must("The input of volterra", "have one channel", found, "Choose another task")
+    def remarks(self, recorded: Drive) -> list[str]:
+        return self._stand_in_remarks(recorded)
 
     def targets(self, input: Floats) -> Floats:
         lags = self.step * np.arange(round(0.2 / self.step) + 1)

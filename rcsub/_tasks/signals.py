@@ -3,10 +3,11 @@
 import numpy as np
 
 from rcsub._arrays import Floats
-from rcsub._errors import UsageError
+from rcsub._errors import UsageError, must
 from rcsub._params import param
 from rcsub._states import Drive
 from rcsub._tasks.base import Task
+from rcsub._tasks.inputs import require_fresh
 from rcsub._tasks.metrics import Metric
 
 _SYMBOLS = (-3, -1, 1, 3)
@@ -59,6 +60,10 @@ class Channel(Task):
 
     def accept(self, recorded: Drive) -> None:
         _require_labels(self, recorded, _SYMBOLS)
+        require_fresh(recorded.input, self.name)
+
+    def remarks(self, recorded: Drive) -> list[str]:
+        return self._stand_in_remarks(recorded)
 
 
 class SineSquare(Task):
@@ -82,3 +87,11 @@ class SineSquare(Task):
 
     def accept(self, recorded: Drive) -> None:
         _require_labels(self, recorded, (0, 1))
+        changes = np.flatnonzero(np.diff(self.answer(recorded)[:, 0]))
+        if (np.diff(changes) % self.points).any():
+            raise must(
+                "The target of sine-square",
+                f"hold for whole periods of {self.points} points",
+                "changing within them",
+                "Set points, or score it with --task target",
+            )

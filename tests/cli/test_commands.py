@@ -143,7 +143,10 @@ def test_reproduce(cli, site, tmp_path):
         True,
     )
     assert xr.open_zarr("study.zarr/coin/tosses")["n"] == 3
-    assert (tmp_path / "figures/coin.png").exists() and cli("report").code == 0
+    cli("reproduce", "coin")
+    assert {file.name for file in tmp_path.glob("figures/*")} == {"coin.png", "coin-full-seed2.png"}
+    [earlier] = tmp_path.glob("study.zarr/coin/earlier/*/findings")
+    assert xr.open_zarr(earlier)["measured"] == 3 and cli("report").code == 0
 
 
 def test_a_new_plugin_passes_its_own_tests(cli, tmp_path):

@@ -137,6 +137,27 @@ def test_another_file_with_an_offset(tmp_path):
     assert set(recording.attrs["files"]) == {"a.csv", "b.npz"}
 
 
+def test_another_file_keeps_in_step_with_rows_and_trials(tmp_path):
+    np.save(tmp_path / "u.npy", U)
+    TABLE.to_csv(tmp_path / "all.csv", index=False)
+    options = {"input": tmp_path / "u.npy", "states": "x*"}
+    cut = rcsub.import_recording(tmp_path / "all.csv", rows="10::2", **options)
+    np.testing.assert_array_equal(np.c_[cut["input"], cut["states"]], TABLE[10::2])
+    for name, rows in (("t1.csv", slice(25)), ("t2.csv", slice(25, None))):
+        TABLE[rows].to_csv(tmp_path / name, index=False)
+    trials = rcsub.import_recording(tmp_path / "t?.csv", each="trial", **options)
+    np.testing.assert_array_equal(np.c_[trials["input"], trials["states"]], TABLE)
+    np.save(tmp_path / "u.npy", np.r_[U, U])
+    with pytest.raises(rcsub.UsageError, match="all trials together"):
+        rcsub.import_recording(tmp_path / "t?.csv", each="trial", input_offset=0, **options)
+
+
+def test_what_pandas_writes_for_an_array(tmp_path):
+    pd.DataFrame(TABLE.values).to_csv(tmp_path / "a.csv")
+    recording = rcsub.import_recording(tmp_path / "a.csv", input="0", states="2:")
+    np.testing.assert_array_equal(np.c_[recording["input"], recording["states"]], TABLE)
+
+
 def write_steps(folder, count=12):
     for step in range(count):
         frame = pd.DataFrame({"field": U[step], "f": np.arange(6) / 2, "s": FLAT[step]})
@@ -151,7 +172,10 @@ def test_one_file_a_step(tmp_path):
     np.testing.assert_array_equal(recording["input"][:, 0], U[:12])
     assert list(recording["node"].values) == ["s[0]", "s[1]", "s[2]"]
 
-    (tmp_path / "scan_7_93mT.txt").unlink()
+    copy = (tmp_path / "scan_7_93mT.txt").rename(tmp_path / "scan_5_95mT - Copy.txt")
+    with pytest.raises(rcsub.UsageError, match="5 more than once"):
+        rcsub.import_recording(tmp_path, **options)
+    copy.unlink()
     with pytest.raises(rcsub.UsageError, match="7 missing"):
         rcsub.import_recording(tmp_path, **options)
     assert "7 missing" in rcsub.import_recording(tmp_path, allow_gaps=True, **options).notes[0]

@@ -56,6 +56,12 @@ FORMS = {
     "units after a space": CLEAN.replace(",", " ").replace("[", " ["),
     "a column of words": CLEAN.replace("\n", ",run 1 of 2\n"),
     "tabs and a column of words": CLEAN.replace("\n", ",run 1 of 2\n").replace(",", "\t"),
+    "a column called #": "#\t"
+    + "\t".join(NAMES)
+    + "\tremark\n"
+    + "".join(f"row{i}\t{row}\tok\n".replace(",", "\t") for i, row in enumerate(ROWS)),
+    "a title and time stamps": "Run 7\nstamp," + CLEAN.replace("\n", "\n2024-03-03 10:00,", 30),
+    "a sum below": "label," + CLEAN.replace("\n", "\nx,", 30) + "Sum,1,2,3,4\n",
     "minus signs": CLEAN.replace(",-", ",\N{MINUS SIGN}"),
 }
 
@@ -92,6 +98,9 @@ def test_any_number_survives(numbers, delimiter):
         ("1.5\n2.5\n", [[1.5], [2.5]]),
         ("u\n1,5\n2,5\n3\n", [[1.5], [2.5], [3]]),
         ("1,05\n-2,5\n", [[1.05], [-2.5]]),
+        ("Voltage, V\n1,05\n2,5\n", [[1.05], [2.5]]),
+        ("1,2,3\n0.5,2.5,1.0\n1.5,3.5,2.0\n", [[0.5, 2.5, 1], [1.5, 3.5, 2]]),
+        ("1,2,3\n4,5,6\n", [[1, 2, 3], [4, 5, 6]]),
         ("a,b\n1,5\n2,5\n", [[1, 5], [2, 5]]),
         ("0,1\n0.5,2.5\n1.5,3.5\n", [[0.5, 2.5], [1.5, 3.5]]),
         ("a;b\n1.234,5;2\n7,25;3\n", [[1234.5, 2], [7.25, 3]]),
@@ -114,6 +123,11 @@ def test_short_files(tmp_path, text, values):
         ("a;b\n1,5;2\n2.5;3\n", r"'2\.5' at row 1"),
         ("a,b\n1,OVER\n2,3\n4,5\n", r"'OVER' at row 0 \(line 2\)"),
         ("a,b\n1,2\n#N/A,3\n4,5\n", r"missing \(NaN\) at row 1"),
+        ("a,b\n1.5,2\n#NV,3\n4,5\n", "'#NV' at row 1"),
+        ("u\n1.5\n#####\n4\n5\n", "'#####' at row 1"),
+        ("0.5,OVLD,0.1\n1,2,3\n4,5,7\n", "'OVLD' at row 0"),
+        ("a,b\nOVLD,OVLD\n1,2\n4,5\n", "'OVLD' at row 0"),
+        ("0,1,2\n512,77,903\n14,800,3\n", "may number the columns"),
         ("a,b\n1,2\n2,inf\n4,5\n", "inf at row 1"),
         ("a,b\n1,2\na,b\n4,5\n6,7\n", "'a' at row 1"),
         ("a b c\n1 2 3\n4 5\n6 7 8\n9 1 2\n", "Line 3 must have 3 values"),
@@ -137,5 +151,5 @@ def test_the_decimal_mark_can_be_given(tmp_path):
 
 def test_dates_and_milliseconds_become_seconds(tmp_path):
     dated = "time,u,x,who\n2024-03-03 23:59:59,1,2,me\n2024-03-04 00:00:01.5,2,1,me\n"
-    for text in (dated, "time (ms),u,x\n0,1,2\n2500,2,1\n"):
-        assert load(tmp_path, text)["time"].values.tolist() == [0, 2.5]
+    for text in (dated, *(f"{t},u,x\n0,1,2\n2500,2,1\n" for t in ("time (ms)", "time/ms"))):
+        assert load(tmp_path, text, time=0)["time"].values.tolist() == [0, 2.5]

@@ -63,6 +63,13 @@ def test_only_what_is_missing_is_computed(tmp_path):
     assert rcsub.load(tmp_path).study.settings["features"] is None
 
 
+def test_kept_states_hold_their_own_task_s_target():
+    u = np.random.default_rng(0).normal(size=500)
+    tasks = {name: rcsub.task("custom", input=u, target=u**n) for name, n in (("a", 1), ("b", 2))}
+    result = quick({"toy": Toy(size=3)}, tasks, keep_states=True, seeds=1)
+    np.testing.assert_array_equal(result.states("toy", "b")["target"][:, 0], u**2)
+
+
 def test_a_stored_readout_reproduces_its_prediction():
     result = quick({"a": Toy(size=9)}, features=5, keep_states=True)
     run, states = result.run("a", "narma2"), result.states("a", "narma2")["states"]

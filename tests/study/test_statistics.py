@@ -70,6 +70,27 @@ def test_the_luck_of_searches_widens_intervals_and_withholds_verdicts():
     assert winners([Sample(lucky.scores[:1]), Sample(steady.scores[:1])]) == [(0, 1)]
 
 
+@pytest.mark.parametrize("searches", [2, 5])
+def test_intervals_over_searches_cover_their_luck(searches):
+    rng = np.random.default_rng(0)
+    studies = rng.normal(size=(100, searches, 1)) + 0.01 * rng.normal(size=(100, searches, 2))
+    intervals = [Sample(s)._student(Sample(s).search_luck()) for s in studies]
+    assert np.mean([low < 0 < high for low, high in intervals]) > 0.9
+    assert Sample(studies[0]).interval()[0] <= intervals[0][0]
+
+
+def test_beside_a_recording_the_luck_of_devices_counts():
+    rng = np.random.default_rng(0)
+
+    def sample(mean, seeds=10):
+        scores = rng.normal(mean, 1, (1, seeds))
+        return Sample(scores, np.median(scores) + 1e-3 * rng.normal(size=10))
+
+    assert np.mean([bool(winners([sample(0), sample(0)])) for _ in range(300)]) < 0.07
+    assert winners([sample(0), sample(5)]) == [(0, 1)]
+    assert verdicts([sample(0, 1), sample(5, 1)], False)[0][3] == "too few seeds"
+
+
 def test_two_copies_of_a_network_are_not_separated_but_two_sizes_are():
     def sample(draw, seeds):
         esn, task = (

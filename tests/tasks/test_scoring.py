@@ -46,6 +46,36 @@ def test_memory_is_refused_on_a_drive_that_gives_away_its_past():
             rcsub.evaluate(rcsub.simulate(Toy(), u), "memory")
 
 
+def test_a_looped_drive_is_refused_or_flagged():
+    looped = rcsub.simulate(Toy(), np.resize(RNG(0).uniform(-1, 1, 511), 2000))
+    for task in ("memory", "narma10"):
+        with pytest.raises(rcsub.UsageError, match="repeat, but it does after 511 steps"):
+            rcsub.evaluate(looped, task)
+        assert not rcsub.evaluate(looped, task, split=(50, 300, 160)).notes[1:]
+    assert "repeats" in rcsub.evaluate(looped, "forecast").notes[0]
+
+
+def test_an_input_of_another_law_is_flagged():
+    smooth = np.convolve(RNG(0).normal(size=1000), np.ones(9), "valid")
+    for task in ("narma2", "volterra"):
+        centred, offset = (
+            rcsub.recording(np.c_[smooth, np.roll(smooth, 1)], smooth + b) for b in (0, 25)
+        )
+        score = rcsub.evaluate(centred, task)
+        assert "stands in" in score.notes[-1]
+        assert rcsub.evaluate(offset, task) == pytest.approx(score)
+    assert not rcsub.evaluate(toy_recording(), "narma2").notes
+    bits = RNG(0).integers(2, size=900)
+    with pytest.raises(rcsub.UsageError, match="whole periods"):
+        rcsub.evaluate(rcsub.recording(smooth[:900], bits, target=bits), "sine-square")
+
+
+def test_rows_beyond_the_protocol_are_left_alone():
+    u = np.r_[RNG(0).uniform(0, 0.5, 6500), np.full(500, 0.5)]  # NARMA10 diverges on that end
+    score = rcsub.evaluate(rcsub.simulate(Toy(), u), "narma10")
+    assert score.notes == ["narma10 uses the first 6500 of its 7000 rows; --split changes that"]
+
+
 def test_nmse_of_a_useless_device_is_one():
     states = rcsub.recording(RNG(1).normal(size=(6500, 3)), RNG(0).uniform(0, 0.5, 6500))
     assert rcsub.evaluate(states, "narma10") == pytest.approx(1, abs=0.03)
