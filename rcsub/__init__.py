@@ -66,6 +66,7 @@ if TYPE_CHECKING:
     from rcsub._study.verify import verify as verify
     from rcsub._substrate import Device as Device
     from rcsub._substrate import Substrate as Substrate
+    from rcsub._substrate import require_shapes as require_shapes
     from rcsub._tasks.base import Baseline as Baseline
     from rcsub._tasks.base import Score as Score
     from rcsub._tasks.base import Task as Task
@@ -109,7 +110,7 @@ _EXPORTS = {
     "_store.store": ("Store",),
     "_store.substrates": ("open_substrate", "save_substrate"),
     "_study.verify": ("verify",),
-    "_substrate": ("Device", "Substrate"),
+    "_substrate": ("Device", "Substrate", "require_shapes"),
     "_tasks.base": ("Baseline", "Score", "Task"),
     "_tasks.metrics": ("Metric", "NMSE", "NRMSE"),
     "_teaching": ("FreeRun", "Generator", "force", "free_run", "teach"),

@@ -170,6 +170,17 @@ class Substrate(Model):
         )
 
 
+def require_shapes(state: Floats, inputs: Floats, size: int, channels: int) -> None:
+    """Call this before a compiled kernel, which checks no index."""
+    if state.shape != (size,) or inputs.shape[1:] != (channels,):
+        raise must(
+            "The shape of the state and of the input",
+            f"be ({size},) and (time, {channels})",
+            f"{state.shape} and {inputs.shape}",
+            "Use this device's own state, and as many channels as it was built for",
+        )
+
+
 def respond(device: Device, drive: Drive, seed: int, start: int = 0) -> Floats:
     """Return a device's readings for a drive. Another `start` changes only the initial state."""
     starts, noise = stream(seed, "initial state", start), stream(seed, "noise")

@@ -60,13 +60,7 @@ class Network(rcsub.Device):
 
     def run(self, state: Floats, inputs: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         size, channels = self.input_weights.shape
-        if state.shape != (size,) or inputs.shape[1:] != (channels,):
-            raise rcsub.must(
-                "The shape of the state and the inputs",
-                f"be ({size},) and (time, {channels})",
-                f"{state.shape} and {inputs.shape}",
-                "Build the device for this number of channels, and use its own states",
-            )
+        rcsub.require_shapes(state, inputs, size, channels)
         state, readings = np.array(state, np.float64), np.empty((len(inputs), size))
         inputs = np.ascontiguousarray(inputs, np.float64)
         kernel = run_dense if len(self.layout) == 1 else run_sparse

@@ -58,13 +58,7 @@ class Tank(rcsub.Device):
 
     def run(self, state: Floats, inputs: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         channels, modes = self.dents.shape
-        if state.shape != (2 * modes,) or inputs.shape[1:] != (channels,):  # kernels check no index
-            raise rcsub.must(
-                "The shape of the state and of the input",
-                f"be ({2 * modes},) and (time, {channels})",
-                f"{state.shape} and {inputs.shape}",
-                "Start from initial_state, and give one column a channel",
-            )
+        rcsub.require_shapes(state, inputs, 2 * modes, channels)
         return ripple(
             np.ascontiguousarray(state, np.float64),
             np.ascontiguousarray(inputs, np.float64),

@@ -44,13 +44,7 @@ class SpringNetwork(rcsub.Device):
 
     def run(self, state: Floats, inputs: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         channels, free = self.weights.shape
-        if state.shape != (4 * free,) or inputs.shape[1:] != (channels,):  # kernels check no index
-            raise rcsub.must(
-                "The shape of the state and of the input",
-                f"be ({4 * free},) and (time, {channels})",
-                f"{state.shape} and {inputs.shape}",
-                "Give four numbers a free mass and one column a channel",
-            )
+        rcsub.require_shapes(state, inputs, 4 * free, channels)
         return vibrate(
             np.ascontiguousarray(state, np.float64),
             np.ascontiguousarray(inputs, np.float64),

@@ -44,13 +44,7 @@ class WireNetwork(rcsub.Device):
 
     def run(self, state: Floats, inputs: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         size, channels = len(self.ends), self.sources
-        if state.shape != (size,) or inputs.shape[1:] != (channels,):  # kernels check no index
-            raise rcsub.must(
-                "The shape of the state and of the input",
-                f"be ({size},) and (time, {channels})",
-                f"{state.shape} and {inputs.shape}",
-                "Give one number a junction and one column a channel",
-            )
+        rcsub.require_shapes(state, inputs, size, channels)
         return conduct(
             np.ascontiguousarray(state, np.float64),
             np.ascontiguousarray(inputs, np.float64),

@@ -52,13 +52,7 @@ class Chip(rcsub.Device):
     def run(self, state: Floats, inputs: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         channels, nodes = self.feeds.shape
         size = nodes * (1 + 2 * self.delay_ticks)
-        if state.shape != (size,) or inputs.shape[1:] != (channels,):  # kernels check no index
-            raise rcsub.must(
-                "The shape of the state and of the input",
-                f"be ({size},) and (time, {channels})",
-                f"{state.shape} and {inputs.shape}",
-                "Start from initial_state, and give one column a channel",
-            )
+        rcsub.require_shapes(state, inputs, size, channels)
         ticks = (self.hold_ticks, self.delay_ticks)
         return propagate(
             np.ascontiguousarray(state, np.float64),

@@ -49,13 +49,7 @@ class DelayLoop(rcsub.Device):
     def run(self, state: Floats, inputs: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         channels, nodes = self.mask.shape
         samples = self.slots * self.substeps + 1
-        if state.shape != (samples,) or inputs.shape[1:] != (channels,):
-            raise rcsub.must(
-                "The shape of the state and the inputs",
-                f"be ({samples},) and (time, {channels})",
-                f"{state.shape} and {inputs.shape}",
-                "Build the device for this number of channels, and use its own states",
-            )
+        rcsub.require_shapes(state, inputs, samples, channels)
         state, readings = np.array(state, np.float64), np.empty((len(inputs), nodes))
         _kernel.run(
             state,

@@ -105,14 +105,8 @@ class IsingDevice(rcsub.Device):
         return state, readings
 
     def _evolve(self, state: Floats, inputs: Floats) -> tuple[Floats, Floats]:
-        expected = (len(self.tables) * len(self.order),), self.gains.shape[2:]
-        if (found := (state.shape, inputs.shape[1:])) != expected:  # kernels check no bounds
-            raise rcsub.must(
-                "The shape of the state and of one input",
-                f"be {expected}",
-                found,
-                "Use this device's own state, and as many channels as it was built for",
-            )
+        size = len(self.tables) * len(self.order)
+        rcsub.require_shapes(state, inputs, size, self.gains.shape[2])
         return evolve(
             np.ascontiguousarray(state, np.float64),
             np.ascontiguousarray(inputs, np.float64),

@@ -52,13 +52,7 @@ class Arm(rcsub.Device):
 
     def run(self, state: Floats, inputs: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         size, channels = 4 * self.gauges.shape[1] + 1, len(self.pushes) + 1
-        if state.shape != (size,) or inputs.shape[1:] != (channels,):  # kernels check no index
-            raise rcsub.must(
-                "The shape of the state and of the input",
-                f"be ({size},) and (time, {channels})",
-                f"{state.shape} and {inputs.shape}",
-                "Build the device for this number of channels, and use its own states",
-            )
+        rcsub.require_shapes(state, inputs, size, channels)
         water = (self.friction, self.sinking)
         return swing(
             np.ascontiguousarray(state, np.float64),

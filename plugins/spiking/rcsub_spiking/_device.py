@@ -66,13 +66,7 @@ class Column(rcsub.Device):
 
     def run(self, state: Floats, inputs: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         size, channels = self._size, len(self.weights)
-        if state.shape != (size,) or inputs.shape[1:] != (channels,):  # kernels check no index
-            raise rcsub.must(
-                "The shape of the state and of the input",
-                f"be ({size},) and (time, {channels})",
-                f"{state.shape} and {inputs.shape}",
-                "Start from initial_state, and give one column a channel",
-            )
+        rcsub.require_shapes(state, inputs, size, channels)
         if self.rate is None:
             return self._fire(state, inputs, np.empty((0, 0, 0), np.bool_))
         rates, rows = (

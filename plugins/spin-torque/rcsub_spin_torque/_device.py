@@ -60,13 +60,7 @@ class MacrospinArray(rcsub.Device):
 
     def run(self, state: Floats, inputs: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         n, channels = len(self.microwave), len(self.weights)
-        if state.shape != (3 * n,) or inputs.shape[1:] != (channels,):  # the kernel checks no index
-            raise rcsub.must(
-                "The shape of the state and of the input",
-                f"be ({3 * n},) and (time, {channels})",
-                f"{state.shape} and {inputs.shape}",
-                "Give three numbers a device and one column a channel",
-            )
+        rcsub.require_shapes(state, inputs, 3 * n, channels)
         if not len(inputs):
             return state.copy(), np.empty((0, len(self.labels)))
         if self.thermal_field:

@@ -45,13 +45,7 @@ class Oscillator(rcsub.Device):
 
     def run(self, state: Floats, inputs: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         size, channels = self.delay + 1, len(self.mask)
-        if state.shape != (size,) or inputs.shape[1:] != (channels,):  # kernels check no index
-            raise rcsub.must(
-                "The shape of the state and of the input",
-                f"be ({size},) and (time, {channels})",
-                f"{state.shape} and {inputs.shape}",
-                "Start from initial_state, and give one column a channel",
-            )
+        rcsub.require_shapes(state, inputs, size, channels)
         currents = (self.bias, self.offset, self.feedback)
         state, radii = gyrate(
             np.ascontiguousarray(state, np.float64),
