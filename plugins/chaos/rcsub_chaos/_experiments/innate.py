@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _TRIALS, _SHOWN_UNITS = 10, 3
-_PUSH, _PUSH_AT, _AFTER, _TAIL = 0.5, 0.5, 3.0, 0.15
+_PUSH, _AFTER, _TAIL = 0.5, 2.0, 0.15
+_TIMING_PUSHED_AT, _DRAWING_PUSHED_AT = 0.5, 0.2
 _CONDITIONS = ("before training", "after training", "after training, pushed")
 
 
@@ -61,10 +62,12 @@ def _before_and_after(network: Cued, curves: list[Floats], seed: int) -> tuple[C
     )
 
 
-def _conditions(before: Cued, after: Cued, cue: int, beyond: float, seed: int) -> xr.Dataset:
+def _conditions(
+    before: Cued, after: Cued, cue: int, beyond: float, at: float, seed: int
+) -> xr.Dataset:
     runs = []
     for network, push in ((before, 0), (after, 0), (after, _PUSH)):
-        run = network.trials(cue, _TRIALS, after=beyond, push=push, push_at=_PUSH_AT, seed=seed)
+        run = network.trials(cue, _TRIALS, after=beyond, push=push, push_at=at, seed=seed)
         run["spread"] = run["rates"].var("trial").mean("unit") ** 0.5
         runs.append(run.isel(unit=slice(-_SHOWN_UNITS, None)).copy(deep=True))
     return xr.concat(runs, "condition").assign_coords(condition=np.array(_CONDITIONS, object))
@@ -73,7 +76,7 @@ def _conditions(before: Cued, after: Cued, cue: int, beyond: float, seed: int) -
 def _timing(network: Cued, seed: int) -> tuple[list[Finding], xr.Dataset]:
     target = network.peak(network.window - _TAIL)
     before, after = _before_and_after(network, [target], seed)
-    data = _conditions(before, after, 0, _AFTER, seed)
+    data = _conditions(before, after, 0, _AFTER, _TIMING_PUSHED_AT, seed)
     scored = data["output"].values[:, :, data["in_window"].values, 0]
     r2 = [np.mean(np.corrcoef(target, trials)[0, 1:] ** 2) for trials in scored]
     findings = [
@@ -90,7 +93,9 @@ def _timing(network: Cued, seed: int) -> tuple[list[Finding], xr.Dataset]:
 
 def _drawing(network: Cued, seed: int) -> tuple[list[Finding], xr.Dataset]:
     before, after = _before_and_after(network, drawings(), seed)
-    cues = [_conditions(before, after, cue, 0, seed) for cue in range(network.cues)]
+    cues = [
+        _conditions(before, after, cue, 0, _DRAWING_PUSHED_AT, seed) for cue in range(network.cues)
+    ]
     data = xr.concat(cues, "cue").isel(time=cues[0]["in_window"].values)[["output"]]
     targets = resampled(drawings(), network.cues, "cue", data.sizes["time"])
     errors = [max(map(nmse, drawn, targets)) for drawn in data["output"].values.swapaxes(0, 1)]
@@ -111,13 +116,13 @@ def _draw_timing(data: xr.Dataset) -> "Figure":
             rates.plot(time, traces + 2.3 * unit, color=rcsub.COLOURS[unit], linewidth=0.5)
         rates.set(title=name, yticks=[])
         output.plot(window, data["target"], color="0.7", linewidth=3.5)
-        output.plot(window, run["output"].values[:, data["in_window"], 0].T, "k", linewidth=0.4)
+        output.plot(window, run["output"].values[:, data["in_window"], 0].T, "k", linewidth=0.3)
         spread.semilogy(time, run["spread"], color="k", linewidth=0.8)
-        spread.set(xlabel="time after the cue (s)", xlim=time[[0, -1]])
+        spread.set(xlabel="time after the cue (s)", xlim=time[[0, -1]], ylim=(3e-3, 1))
         for axis in (rates, output, spread):
             axis.axvspan(0, window[-1], color="0.94", zorder=0)
     for axis in axes[:, -1]:
-        axis.axvline(_PUSH_AT, color=rcsub.COLOURS[4], linewidth=0.8, linestyle="--")
+        axis.axvline(_TIMING_PUSHED_AT, color=rcsub.COLOURS[4], linewidth=0.8, linestyle="--")
     labels = ("three units, five trials", "output and target", "spread between trials")
     for axis, label in zip(axes[:, 0], labels, strict=True):
         axis.set_ylabel(label)
@@ -130,4 +135,5 @@ def _draw_curves(data: xr.Dataset) -> "Figure":
         axis.plot(*data["target"].values[cue].T, color="0.8", linewidth=4)
         axis.plot(*data["output"].values[cue, condition].T, color=rcsub.COLOURS[cue], linewidth=0.5)
         axis.set(title="" if cue else _CONDITIONS[condition], aspect="equal")
+        axis.set(xlim=(-1.5, 1.5), ylim=(-1.5, 1.3))
     return figure

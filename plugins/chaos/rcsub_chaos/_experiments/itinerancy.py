@@ -20,12 +20,12 @@ MATRICES = {
     "uniform": np.array([[0, 0.5, 0.5], [0.5, 0, 0.5], [0.5, 0.5, 0]]),
     "branched": np.array([[0, 0.5, 0.5], [1, 0, 0], [1, 0, 0]]),
 }
-_SWITCHES, _LAPS, _TRANSITIONS = 60, 20, 900
+_SWITCHES, _LAPS, _TRANSITIONS = 60, 20, 800
 
 
 def lissajous() -> list[Floats]:
     q = np.linspace(0, 2 * np.pi, 1000)
-    return [np.c_[np.sin(a * q + 0.5), np.sin(b * q)] for a, b in ((2, 3), (3, 4), (4, 2))]
+    return [np.c_[np.sin(a * q), np.sin(b * q)] for a, b in ((2, 3), (3, 4), (4, 2))]
 
 
 class Itinerancy(rcsub.Experiment):

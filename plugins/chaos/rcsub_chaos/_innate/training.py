@@ -37,7 +37,7 @@ def train_innate(
 
     Args:
         plastic: The share of units whose incoming weights learn.
-        tolerance: The largest NMSE of the rates on fresh trials, for any cue. None accepts any.
+        tolerance: The largest NMSE of fresh trials' rates about their mean. None accepts any.
         seed: Of the network, unless its weights are given, and of the trials.
 
     Raises:
@@ -62,10 +62,11 @@ def train_innate(
                 visited.append(rates[-1])
             advance(status=f"NMSE {nmse(np.array(visited), wanted):.1e}")
     for cue in cues:
-        error = nmse(network.responses(device, cue, _TEST_TRIALS, rng), targets[cue])
+        trials = network.responses(device, cue, _TEST_TRIALS, rng)
+        error = nmse(trials, trials.mean(axis=0))
         if tolerance is not None and not error <= tolerance:
             raise failed(
-                f"The NMSE of the rates after cue {cue}",
+                f"The NMSE between trials of cue {cue}",
                 f"fall below {tolerance:g}",
                 f"{error:.2g} after {epochs} epochs",
                 "Raise epochs or size, shorten the window, lower the gain, or try another seed",

@@ -24,7 +24,8 @@ _LATCH = 100
 _FORBIDDEN = -1e9
 _ROUNDS = ((0.15, 0.7), (0.15, 0.7), (0.15, 0.7), (0.25, 0.6), (0.3, 0.5), (0.5, 0.4), (0.5, 0.3))
 """The length of each round of calibration, as a share of the test's, and the size of its step."""
-_TESTS = 3
+_TESTS = (0.6, 0.6, 1.0)
+"""Shares of the tolerance. A test that is not passed with room to spare serves as another round."""
 _LEAST_SPREAD, _LEAST_ENTROPY, _MOST_CUT_SHORT = 0.4, 0.85, 0.05
 _RAREST = 0.01
 _MORE_CHAOS = "Lengthen the dwell, or embed with a lower kick_strength, more gain or another seed"
@@ -100,10 +101,10 @@ def follow_matrix(
             copies, symbols, _ = loop.free(copies, round(share * steps))
             calibration.correct(symbols, step)
             advance()
-        for _ in range(_TESTS):
+        for strictness in _TESTS:
             copies, symbols, _ = loop.free(copies, steps + network.steps(2 * dwells.max()))
             itinerary = Itinerary.of_steps(symbols.T, network.dt, network.symbols)
-            if (miss := _miss(itinerary, wanted, dwells, tolerance)) is None:
+            if (miss := _miss(itinerary, wanted, dwells, strictness * tolerance)) is None:
                 break
             calibration.correct(symbols, 0.5)
         else:
@@ -151,7 +152,8 @@ class _Calibration:
 
     Raising a whole row shortens that symbol's dwell, and tilting it changes the odds. Each moves
     by the logarithm of wanted over seen, times the spread of the scores in that direction. The
-    dwell's step is doubled, as about half of a visit is reproducible and does not respond.
+    dwell's step is doubled, as about half of a visit is reproducible and does not respond. The
+    tilt's is halved, as the odds are settled early in a visit, before that spread is reached.
     """
 
     def __init__(self, matrix: Floats, dwell_steps: Floats, late_scores: list[Floats]) -> None:
@@ -161,9 +163,11 @@ class _Calibration:
         for symbol, scores in enumerate(late_scores):
             allowed = matrix[symbol] > 0
             margins = scores[:, allowed] - scores[:, [symbol]]
-            self.level[symbol] = margins.std(axis=0).mean()
-            self.tilt[symbol] = (margins - margins.mean(axis=1, keepdims=True)).std(axis=0).mean()
-            self.offsets[symbol, allowed] = -margins.mean(axis=0) - self.level[symbol]
+            level = margins.std(axis=0).mean()
+            tilt = (margins - margins.mean(axis=1, keepdims=True)).std(axis=0).mean()
+            self.level[symbol], self.tilt[symbol] = 2 * level, tilt / 2
+            odds = self.tilt[symbol] * np.log(matrix[symbol, allowed] / matrix[symbol].max())
+            self.offsets[symbol, allowed] = odds - margins.mean(axis=0) - level
 
     def correct(self, symbols: "Symbols", step: float) -> None:
         count = len(self.matrix)
@@ -174,7 +178,7 @@ class _Calibration:
             overdue = np.log((row.sum() / self.dwell_steps[symbol] + 1) / (seen.sum() + 1))
             lacking = np.log((odds * seen.sum() + 1) / (seen + 1)).clip(-1, 1)
             lacking -= odds @ lacking
-            change = self.level[symbol] * (2 * overdue).clip(-1, 1) + self.tilt[symbol] * lacking
+            change = self.level[symbol] * overdue.clip(-0.5, 0.5) + self.tilt[symbol] * lacking
             self.offsets[symbol, allowed] += step * change
 
 

@@ -1,0 +1,206 @@
+import numpy as np
+import pytest
+import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.linear_model import LogisticRegression
+
+import rcsub
+from rcsub_chaos import Itinerant, Itinerary, TrainingError, embed, follow_matrix, follow_sequence
+from rcsub_chaos._experiments import itinerancy, itinerancy_figures
+from rcsub_chaos._itinerancy import chain, markov
+from rcsub_chaos._itinerancy.classifier import fit_classifier
+from rcsub_chaos._itinerancy.loop import Copies
+
+UNIFORM = itinerancy.MATRICES["uniform"]
+SKEWED = np.array([[0, 0.75, 0.25], [0.5, 0, 0.5], [1, 0, 0]])
+DWELL = np.array([1.5, 1.5, 2.0])
+SMALL = Itinerant(size=200, density=0.1, gain=2.6, input_size=120, window=0.4, dt=0.002)
+QUIET = {"show_progress": False}
+
+
+def rng(seed=0):
+    return np.random.default_rng(seed)
+
+
+@pytest.fixture(scope="module")
+def embedded():
+    return embed(itinerancy.lissajous(), SMALL, epochs=10, tolerance=0.03, **QUIET)
+
+
+@pytest.fixture(scope="module")
+def wandering(embedded):
+    return follow_matrix(embedded, SKEWED, DWELL, visits=100, tolerance=0.2, **QUIET)
+
+
+@pytest.fixture(scope="module")
+def arbitrary():
+    """A small network in which every array is random, so that the symbol keeps changing."""
+    shapes = {
+        "weights": (13, 13),
+        "input_weights": (13, 2),
+        "input_network": (6, 6),
+        "symbol_weights": (6, 3),
+        "kick_readout": (6, 3),
+        "kick_weights": (13, 3),
+        "output_weights": (14, 2),
+        "classifier": (20, 3),
+        "offsets": (3, 3),
+    }
+    draw = rng(1)
+    arrays = {key: draw.normal(0, 0.6, shape) for key, shape in shapes.items()}
+    return Itinerant(input_size=6, **arrays | {"offsets": arrays["offsets"] - 3 * np.eye(3)})
+
+
+def test_the_loop_follows_its_equations(arbitrary):
+    net, device = arbitrary, arbitrary.device(2)
+    state, inputs = device.initial_state(rng()), rng().uniform(-1, 1, (60, 2))
+    x, h, symbol = state[:13], state[13:19], int(state[-1])
+    readings = device.run(state, inputs, rng())[1]
+    for u, read in zip(inputs, readings, strict=True):
+        drive = net.kick_weights @ (h @ net.kick_readout) + net.input_weights @ u
+        x = x + 0.1 * (np.tanh(net.weights @ x + drive) - x)
+        h = h + 0.1 * (np.tanh(net.input_network @ h + net.symbol_weights[:, symbol]) - h)
+        expected = np.r_[x, np.r_[x, 1] @ net.output_weights, symbol]
+        np.testing.assert_allclose(read, expected, atol=1e-11)
+        symbol = np.argmax(np.r_[x, h, 1] @ net.classifier + net.offsets[symbol])
+    assert len(set(readings[:, -1])) > 1
+
+
+def test_copies_side_by_side_equal_single_runs(arbitrary):
+    loop = arbitrary.loop()
+    start = loop.started(np.arange(11) % 3, rng())
+    _, symbols, units = loop.free(start, 40, 4)
+    for copy in range(11):
+        alone = loop.free(Copies(start.units[:, [copy]], start.symbol[[copy]]), 40, 4)
+        np.testing.assert_array_equal(alone[1][:, 0], symbols[:, copy])
+        np.testing.assert_allclose(alone[2][0], units[copy], atol=1e-11)
+
+
+def test_a_held_symbol_gives_one_kick_that_dies_away(embedded):
+    loop = embedded.loop()
+    start, _ = loop.held(loop.started(np.array([0]), rng()), np.array([0]), 300)
+    kicks = loop.held(start, np.array([2]), 1000, 1)[1][0, :, 200:] @ embedded.kick_readout
+    ms = 2.0 * np.arange(1, 1001)
+    wanted = ms * np.exp(-(ms**2) / (2 * 50**2))
+    np.testing.assert_allclose(kicks, np.outer(wanted / wanted.max(), [0, 0, 1]), atol=0.05)
+    assert np.abs(kicks[200:]).max() < 2e-3
+
+
+def test_the_classifier_equals_scikit_learns():
+    states = rng().normal(size=(300, 6)) * np.logspace(0, -2, 6) + 1
+    labels = np.argmax(states[:, :3] + rng(1).normal(0, 0.3, (300, 3)), axis=1)
+    theirs = LogisticRegression(C=2, solver="newton-cholesky", tol=1e-12).fit(states, labels)
+    ours = fit_classifier(states, labels, 3, penalty=0.5)
+    np.testing.assert_allclose(ours[:-1], theirs.coef_.T, atol=1e-4)
+    np.testing.assert_allclose(ours[-1], theirs.intercept_, atol=1e-4)
+
+
+def test_an_itinerary_leaves_out_the_visits_that_are_cut_off():
+    run = np.repeat([2, 0, 1, 0, 1, 2], [9, 2, 3, 4, 5, 9])
+    itinerary = Itinerary.of_steps([run, np.zeros(5, int)], 0.5, 3)
+    assert itinerary.counts.tolist() == [[0, 2, 0], [1, 0, 0], [0, 0, 0]]
+    np.testing.assert_array_equal(itinerary.mean_dwell, [1.5, 2, np.nan])
+    assert np.isnan(itinerary.matrix[2]).all()
+
+
+@settings(derandomize=True, deadline=None, max_examples=5)
+@given(st.integers(0, 99))
+def test_a_true_chain_shows_its_matrix_and_entropy(seed):
+    matrix = rng(seed).uniform(0.1, 1, (3, 3)) * (1 - np.eye(3))
+    matrix /= matrix.sum(axis=1, keepdims=True)
+    itinerary = Itinerary.of_steps([markov.sample(matrix, 0, 4000, rng(seed))], 1, 3)
+    np.testing.assert_allclose(itinerary.matrix, matrix, atol=0.06)
+    assert itinerary.entropy() == pytest.approx(markov.entropy_rate(matrix), abs=0.05)
+
+
+def test_a_periodic_orbit_with_the_right_odds_is_rejected(embedded):
+    branched = itinerancy.MATRICES["branched"]
+    itinerary = Itinerary.of_steps([np.tile([0, 1, 0, 2], 100)], 2.0, 3)
+    assert chain._miss(itinerary, branched, np.full(3, 2.0), 0.01) is None
+    with pytest.raises(TrainingError, match=r"entropy of the next symbol.*0\.00 bits"):
+        chain._require_itinerancy(embedded, itinerary, branched, rng())
+
+
+def test_each_symbol_draws_its_pattern(embedded):
+    order = markov.sample(UNIFORM, 0, 30, rng())
+    patterns = itinerancy._patterns(embedded, embedded.play(order, 0.9, seed=5))
+    assert itinerancy._error(patterns) < 0.05
+    assert len(itinerancy_figures.patterns(patterns).axes) == 3
+
+
+def test_a_sequence_that_needs_history(embedded):
+    looped = follow_sequence(embedded, [1, 2, 1, 0], **QUIET)
+    period = itinerancy._period("A-B-C-B", Itinerary.of(looped.run(20, seed=9)), embedded.window)
+    assert period.measured < 2
+
+
+def test_chaos_follows_the_matrix_and_the_dwells(wandering):
+    run = wandering.run(600, seed=4)
+    itinerary = Itinerary.of(run)
+    assert not itinerary.counts[SKEWED == 0].any()
+    np.testing.assert_allclose(itinerary.matrix, SKEWED, atol=0.25)
+    np.testing.assert_allclose(itinerary.mean_dwell, DWELL, rtol=0.25)
+    assert itinerary.entropy() > 0.7 * markov.entropy_rate(SKEWED)
+
+
+def test_nothing_is_sampled(wandering):
+    device, silence = wandering.device(), np.zeros((5000, 1))
+    start = device.initial_state(rng())
+    first, second = (device.run(start, silence, rng(seed))[1] for seed in (1, 2))
+    np.testing.assert_array_equal(first, second)
+    assert len(set(first[:, -1])) > 1
+
+
+def test_a_saved_network_gives_the_same_run_and_takes_the_diagnostics(wandering, tmp_path):
+    path = rcsub.save_substrate(wandering, tmp_path / "net.zarr")
+    xr.testing.assert_identical(rcsub.open_substrate(path).run(20), wandering.run(20))
+    assert rcsub.diagnose(path, only="lyapunov").to_dict()["lyapunov"] > 0
+
+
+def test_failed_designs_are_errors(embedded):
+    with pytest.raises(TrainingError, match=r"NMSE of pattern 0 must fall below 0\.01.*smooth"):
+        embed(list(rng().normal(size=(3, 100))), embedded, epochs=1, **QUIET)
+    with pytest.raises(TrainingError, match=r"relative variance.*Lengthen the dwell"):
+        follow_matrix(embedded, UNIFORM, embedded.window, **QUIET)
+    with pytest.raises(TrainingError, match=r"A free run's order must repeat \[0, 1\].*penalty"):
+        follow_sequence(embedded, [0, 1], penalty=1e9, **QUIET)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "dwell", "message"),
+    [
+        ([[0, 0.5, 0.4], [1, 0, 0], [1, 0, 0]], 2, r"Row 0 .* sum to 1.*0\.9\. Divide each row"),
+        ([[0, 2, -1], [1, 0, 0], [1, 0, 0]], 2, "Row 0 .* hold probabilities"),
+        (np.full((3, 3), 1 / 3), 2, "0 on the diagonal.*longer dwell"),
+        ([[0, 1, 0], [1, 0, 0], [1, 0, 0]], 2, "without a way from 0 to 2"),
+        ([[0, 0.999, 0.001], [1, 0, 0], [1, 0, 0]], 2, "symbol 2 must be at least 0.01"),
+        ([[0, 1], [1, 0]], 2, r"shape \(3, 3\)"),
+        ([[0, 1], [1]], 2, "an array of numbers"),
+        (UNIFORM, 0.3, r"no shorter than a pattern, which ends 0\.6 s.*Lengthen the dwell"),
+        (UNIFORM, [2, 2], "one number, or 3"),
+    ],
+)
+def test_bad_matrices_and_dwells(arbitrary, matrix, dwell, message):
+    with pytest.raises(rcsub.UsageError, match=message):
+        follow_matrix(arbitrary, matrix, dwell)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda net: follow_sequence(net, [0, 1, 0]), "from its last to its first"),
+        (lambda net: follow_sequence(net, [0, 3]), "symbols from 0 to 2"),
+        (lambda net: follow_sequence(net, [0, 1], 0.1), "no shorter than a pattern"),
+        (lambda net: follow_sequence(Itinerant(), [0, 1]), "have its patterns embedded"),
+        (lambda net: embed([[0, 1]] * 2, net), "curves must be 3, one a symbol"),
+        (lambda net: net.run(0), "length of a run must be at least"),
+        (lambda net: net.replace(window=0.2), "twice the kick"),
+        (lambda net: net.replace(offsets=np.eye(2)), r"offsets must be \(3, 3\)"),
+        (lambda net: net.replace(kick_readout=None), "Give all three or none"),
+        (lambda net: Itinerant(weights=net.weights, input_size=4).drawn(), "Raise input_size"),
+    ],
+)
+def test_other_refusals(arbitrary, call, message):
+    with pytest.raises(rcsub.UsageError, match=message):
+        call(arbitrary)
