@@ -128,9 +128,23 @@ def _map(figure: Figure, axis: Any, found: xr.Dataset, values: xr.DataArray, lab
     if values.name == "lyapunov":
         low, high = (float(np.nan_to_num(v)) for v in (values.min(), values.max()))
         look = {"cmap": "RdBu_r", "norm": TwoSlopeNorm(0, min(low, -0.01), max(high, 0.01))}
-    mesh = axis.pcolormesh(found[first], found[second], values.transpose(second, first), **look)
+    mesh = axis.pcolormesh(
+        *(_edges(found[key].values) for key in (first, second)),
+        values.transpose(second, first),
+        **look,
+    )
     figure.colorbar(mesh, label=label)
     axis.set(ylabel=_axis_label(found, second), yscale=_scale(found[second].values))
+
+
+def _edges(values: Any) -> Any:
+    """The borders of cells around `values`, halfway on the scale that they are drawn on."""
+    if len(values) == 1:
+        return values + np.array([-0.5, 0.5])
+    log = _scale(values) == "log"
+    padded = np.pad(np.log(values) if log else values, 1, "reflect", reflect_type="odd")
+    middles = (padded[1:] + padded[:-1]) / 2
+    return np.exp(middles) if log else middles
 
 
 def _axis_label(found: xr.Dataset, key: str) -> str:

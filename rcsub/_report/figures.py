@@ -15,7 +15,7 @@ from rcsub._report.style import GREY, new_figure, palette, plain
 from rcsub._store.records import StudyRecord
 from rcsub._study.ranking import Standing, Table
 
-_MOST_ROWS, _MOST_PANELS = 40, 12
+_MOST_ROWS, _MOST_PANELS, _MOST_BANDS = 40, 12, 4
 _DASHES = ("-", "--", ":", "-.")
 
 
@@ -127,7 +127,7 @@ def _curves(rows: list[Standing], varied: str) -> dict[str, list[tuple[Any, Stan
     for row, place in zip(rows, places, strict=True):
         if place.get(varied) is not None:
             rest = [
-                f"{key.removeprefix('grid ')} {'ideal' if value == math.inf else value}"
+                f"{key.removeprefix('grid ')} {_tick(value)}"
                 for key, value in place.items()
                 if key != varied and len({other.get(key, value) for other in places}) > 1
             ]
@@ -152,18 +152,17 @@ def _trend(curves: dict[str, list[tuple[Any, Standing]]], name: str, styles: Sty
             x, [row.median for row in rows], marker="o", markersize=4, label=short(label), **look
         )
         low, high = [row.low for row in rows], [row.high for row in rows]
-        axis.fill_between(x, low, high, color=colour, alpha=0.13, linewidth=0)
+        if len(curves) <= _MOST_BANDS:
+            axis.fill_between(x, low, high, color=colour, alpha=0.13, linewidth=0)
+        else:
+            axis.vlines(x, low, high, color=colour, alpha=0.4, linewidth=1)
     metric = rows[0].metric
     if not metric.higher_is_better:
-        _log_if_wide(axis, "y", [row.low for points in curves.values() for _, row in points])
+        _log_if_wide(axis, "y", [(r.low, r.high) for points in curves.values() for _, r in points])
     if name != "SNR":
         _log_if_wide(axis, "x", list(position.values()))
     if len(values) <= 12:
-        ticks = [
-            "ideal" if v == math.inf else plain(v) if isinstance(v, str) else f"{v:g}"
-            for v in values
-        ]
-        axis.set_xticks([position[value] for value in values], ticks)
+        axis.set_xticks([position[v] for v in values], [plain(_tick(v)) for v in values])
     axis.set_xlabel({"width": "readout width", "SNR": "readout SNR (dB)"}.get(name, plain(name)))
     axis.set_ylabel(plain(metric.name))
     axis.set_title(short(rows[0].record.task), loc="left", fontsize=11)
@@ -174,6 +173,10 @@ def _trend(curves: dict[str, list[tuple[Any, Standing]]], name: str, styles: Sty
         fontsize=8,
     )
     return figure
+
+
+def _tick(value: Any) -> str:
+    return "ideal" if value == math.inf else str(value) if isinstance(value, str) else f"{value:g}"
 
 
 def _positions(values: list[Any]) -> dict[Any, float]:
