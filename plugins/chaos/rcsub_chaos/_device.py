@@ -40,7 +40,7 @@ class Network(rcsub.Device):
         return replace(self, noise=level * math.sqrt(1e-3 / self.dt))
 
     def initial_state(self, rng: np.random.Generator) -> Floats:
-        return rng.uniform(-1, 1, self.input_weights.shape[1])
+        return rng.uniform(-1, 1, len(self.links.weights))
 
     def run(self, state: Floats, inputs: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         channels, size = self.input_weights.shape

@@ -1,7 +1,7 @@
 """What the three substrates share: a random network that is measured to be chaotic."""
 
 import math
-from typing import TYPE_CHECKING, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -14,14 +14,14 @@ if TYPE_CHECKING:
     from rcsub_chaos._device import Network
 
 _DRAWS = 100
-_SMALLEST_CHAOTIC = 100
-"""Sizing stops here: few smaller networks are chaotic."""
 
 
 class Recurrent(rcsub.Substrate):
     """The recurrent and input weights, drawn or given, and the time constants."""
 
     size_parameters = ("size",)
+    smallest: ClassVar[int] = 100
+    """Sizing stops at this many readings: few smaller networks reach the default exponent."""
     replaces: ClassVar[dict[str, tuple[str, ...]]] = {
         "weights": ("gain", "density", "min_exponent"),
         "input_weights": ("input_scale",),
@@ -114,13 +114,14 @@ class Recurrent(rcsub.Substrate):
         """Return a copy with these arrays, and without the parameters that they replace."""
         replaced = {key for array in arrays for key in self.replaces.get(array, ())}
         kept = {key: value for key, value in self.given.items() if key not in replaced}
-        return type(self)(**kept | arrays)
+        parameters: dict[str, Any] = kept | arrays
+        return type(self)(**parameters)
 
     def size_is_fixed(self) -> bool:
         return bool(self.arrays()) or super().size_is_fixed()
 
     def sized(self, n_readings: int) -> Self:
-        return super().sized(max(n_readings, 0 if self.min_exponent is None else _SMALLEST_CHAOTIC))
+        return super().sized(max(n_readings, 0 if self.min_exponent is None else self.smallest))
 
     def search_space(self) -> dict[str, Range]:
         lowest = 0.5 if self.min_exponent is None else 1.8

@@ -25,7 +25,8 @@ _CUE = 0.5
 
 def four_sines(steps: int) -> Floats:
     phase = 2 * np.pi * np.arange(steps) / _WAVE_PERIOD
-    return np.sin(np.outer(phase, [1, 2, 3, 4])) @ np.array([1, 1 / 2, 1 / 6, 1 / 3]) * (1.3 / 1.5)
+    sines = np.sin(np.outer(phase, [1, 2, 3, 4]))
+    return np.asarray(sines @ np.array([1, 1 / 2, 1 / 6, 1 / 3]) * (1.3 / 1.5))
 
 
 def cycles(steps: int) -> Floats:

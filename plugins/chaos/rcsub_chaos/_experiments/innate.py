@@ -78,7 +78,7 @@ def _timing(network: Cued, seed: int) -> tuple[list[Finding], xr.Dataset]:
     before, after = _before_and_after(network, [target], seed)
     data = _conditions(before, after, 0, _AFTER, _TIMING_PUSHED_AT, seed)
     scored = data["output"].values[:, :, data["in_window"].values, 0]
-    r2 = [np.mean(np.corrcoef(target, trials)[0, 1:] ** 2) for trials in scored]
+    r2 = [float(np.mean(np.corrcoef(target, trials)[0, 1:] ** 2)) for trials in scored]
     findings = [
         below("timing R², before training", r2[0], 0.4),
         above("timing R², after training", r2[1], 0.95),

@@ -40,8 +40,8 @@ class Itinerancy(rcsub.Experiment):
     def run(self, setup: rcsub.Setup) -> rcsub.Outcome:
         network, epochs, every, dwell = Itinerant(), 30, 2, 2.0
         if setup.full:
-            sizes = {"size": 1000, "density": 0.1, "input_size": 500, "window": 1.0}
-            network = Itinerant(**sizes, gain=1.5, min_exponent=0.03, kick_strength=2)
+            network = Itinerant(size=1000, density=0.1, input_size=500, window=1.0, gain=1.5)
+            network = network.replace(min_exponent=0.03, kick_strength=2)
             epochs, every, dwell = 100, 4, 3.0
         seed = setup.seed
         network = embed(lissajous(), network, epochs=epochs, every=every, seed=seed)

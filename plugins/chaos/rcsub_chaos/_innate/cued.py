@@ -29,6 +29,7 @@ class Cued(Recurrent):
     """
 
     name = "cued"
+    smallest = 250
 
     min_exponent: float | None = param(
         0.04,

@@ -40,7 +40,7 @@ class _Lessons:
     label: NDArray[np.intp]
 
     def late(self, symbol: int) -> Floats:
-        return self.states[(self.symbol == symbol) & (self.label != symbol)]
+        return self.states.compress((self.symbol == symbol) & (self.label != symbol), axis=0)
 
 
 def follow_matrix(
@@ -107,7 +107,7 @@ def follow_matrix(
             if (miss := _miss(itinerary, wanted, dwells, strictness * tolerance)) is None:
                 break
             calibration.correct(symbols, 0.5)
-        else:
+        if miss is not None:
             raise miss
         network = network.replace(offsets=calibration.offsets)
         _require_itinerancy(network, itinerary, wanted, rng)

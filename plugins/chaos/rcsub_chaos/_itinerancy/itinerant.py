@@ -35,6 +35,7 @@ class Itinerant(Recurrent):
     """
 
     name = "itinerant"
+    smallest = 250
     replaces: ClassVar[dict[str, tuple[str, ...]]] = Recurrent.replaces | {
         "kick_weights": ("kick_strength",)
     }
@@ -97,7 +98,7 @@ class Itinerant(Recurrent):
 
     @property
     def n_readings(self) -> int:
-        return self.size + self._output_weights().shape[1] + 1
+        return self.size + len(self._output_weights().T) + 1
 
     def search_space(self) -> dict[str, Range]:
         return {}
