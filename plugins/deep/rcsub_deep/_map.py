@@ -31,7 +31,7 @@ class MnistMap(rcsub.Experiment):
     name = "mnist-map"
 
     radii: str = param("0.5+1+1.5+2+2.5+3", "Spectral radii, joined by +.")
-    depths: str = param("1+2+4+8+16+32", "Numbers of iterations, joined by +.")
+    depths: str = param("1+2+4+8+16", "Numbers of iterations, joined by +.")
     size: int = param(500, "Number of nodes.", ge=10, le=5000)
     epochs: int | None = param(None, "Epochs in each cell. By default 3, or 80 with --full.", ge=1)
     mirror: str = param(MIRROR, "Where MNIST is downloaded from, without --data.", identity=False)
@@ -118,10 +118,11 @@ def _draw(result: xr.Dataset) -> "Figure":
     # Colour follows the logarithm of the error, or all the good cells would look alike.
     error = np.maximum(100 - accuracy, 0.1)
     scale = LogNorm(min(error.min(), 45), 90, clip=True)
-    axis.pcolormesh(across, up, error.T, norm=scale, cmap="viridis_r")
+    cells = axis.pcolormesh(across, up, error.T, norm=scale, cmap="viridis_r")
     for (i, j), value in np.ndenumerate(accuracy):
         ink = "white" if scale(error[i, j]) > 0.5 else "black"
-        axis.text(radii[i], depths[j], f"{value:.1f}", color=ink, ha="center", va="center", size=9)
+        label = axis.text(radii[i], depths[j], f"{value:.1f}", color=ink, ha="center", va="center")
+        label.set_bbox({"facecolor": cells.to_rgba(error[i, j]), "linewidth": 0, "pad": 1})
     chaotic = result["lyapunov"].where(result["lyapunov"] > 0)
     axis.plot(
         chaotic["fine_radius"],

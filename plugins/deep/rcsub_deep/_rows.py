@@ -1,6 +1,6 @@
 """The rows of the MNIST table: each network, its published mean and how it is trained."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import rcsub
 from rcsub_deep._classifier import Classifier
@@ -18,7 +18,9 @@ ADAM = Schedule(epochs=20, batch=500, rate=0.001)
 """The authors' for Lorenz 96 and the CNN. We use it too where theirs is unknown."""
 SGD = Schedule(epochs=80, batch=64, optimiser="sgd", rate=0.005)
 """The authors' for the feed-forward ESN."""
-TUNED = Schedule(epochs=20, batch=128, rate=0.003, anneal=True, weight_decay=0.05, smoothing=0.1)
+TUNED = Schedule(epochs=12, batch=128, rate=0.003, anneal=True, weight_decay=0.05, smoothing=0.1)
+"""Ours. It and its variants below were chosen on the held-out images of seed 1000."""
+TUNED_ESN = replace(TUNED, weight_decay=0.2, smoothing=0.02)
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,11 @@ class Row:
 
 
 ROWS = {
-    "linear": Row(92.48, ()),
-    "mlp": Row(97.45, (Sigmoid(),)),
-    "ffesn-0.9": Row(98.08, (FeedForwardESN(radius=0.9, depth=1),), SGD),
-    "ffesn-1.0": Row(98.12, (FeedForwardESN(radius=1.0, depth=1),), SGD),
-    "ffesn-1.8": Row(98.23, (FeedForwardESN(radius=1.8, depth=2),), SGD),
+    "linear": Row(92.48, (), tuned=replace(TUNED, rate=0.01, smoothing=0.0)),
+    "mlp": Row(97.45, (Sigmoid(),), tuned=replace(TUNED, rate=0.01)),
+    "ffesn-0.9": Row(98.08, (FeedForwardESN(radius=0.9, depth=1),), SGD, TUNED_ESN),
+    "ffesn-1.0": Row(98.12, (FeedForwardESN(radius=1.0, depth=1),), SGD, TUNED_ESN),
+    "ffesn-1.8": Row(98.23, (FeedForwardESN(radius=1.8, depth=2),), SGD, TUNED_ESN),
     "lorenz96-0.5": Row(98.17, (Lorenz96(forcing=0.5, time=0.4),)),
     "lorenz96-4.75": Row(98.02, (Lorenz96(forcing=4.75, time=0.2),)),
     "cnn": Row(98.69, (Convolution(), Sigmoid(size=600))),

@@ -29,6 +29,13 @@ QUICK = Schedule(epochs=15, batch=32, rate=0.03, anneal=True)
 SHORT = Schedule(epochs=4, batch=64, rate=0.03, anneal=True)
 
 
+@pytest.fixture(autouse=True, scope="module")
+def quick_compilation():
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
 def rings(samples=400, seed=0):
     """Two rings, which no straight line separates."""
     rng = np.random.default_rng(seed)

@@ -29,6 +29,13 @@ from rcsub_deep._network import Network  # noqa: E402
 from rcsub_spin_torque import SpinTorque  # noqa: E402
 
 
+@pytest.fixture(autouse=True, scope="module")
+def quick_compilation():
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
 @pytest.fixture
 def double():
     with jax.enable_x64():

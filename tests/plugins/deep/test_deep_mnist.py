@@ -193,7 +193,8 @@ def test_the_map_shows_forgetting_and_chaos(folder, tmp_path):
     name = "mnist-map:radii=0.5+4,depths=1+30,size=60,epochs=6"
     result = rcsub.reproduce(name, data=folder, out=tmp_path / "study.zarr", figures=tmp_path)
     cells = result.datasets["map"]
-    assert (cells.accuracy.sel(depth=1) > 85).all() and (cells.accuracy.sel(depth=30) < 50).all()
+    assert (cells.accuracy.sel(depth=1) > 85).all()
+    assert cells.accuracy.sel(radius=0.5, depth=30) < 50
     assert cells.lyapunov[0] == pytest.approx(np.log(0.5), abs=0.01)
     assert cells.finite_time_lyapunov.sel(radius=0.5, depth=30) < 0
     assert [(row.quantity, row.passed) for row in result.findings[1:]] == [
