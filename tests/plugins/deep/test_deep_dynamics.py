@@ -65,7 +65,7 @@ def test_gradients_match_finite_differences(double, layers):
     weights = jax.tree.map(np.float64, network.initial)
     inputs, mixture = rng(1).normal(size=(6, 4, 5)), rng(2).normal(size=(6, 3))
     loss = jax.jit(jax.value_and_grad(lambda w: (network.forward(w, inputs)[0] * mixture).sum()))
-    gradient = loss(weights)[1]
+    gradient = jax.device_get(loss(weights)[1])  # wait: JAX reads the arrays that change below
     for array, exact in zip(jax.tree.leaves(weights), jax.tree.leaves(gradient), strict=True):
         numerical = np.empty_like(array)
         for index, value in np.ndenumerate(array.copy()):

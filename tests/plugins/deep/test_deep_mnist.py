@@ -144,16 +144,17 @@ def test_a_cache_that_cannot_be_written_is_explained(cache, mirror):
 
 @needs_jax
 def test_the_table_downloads_trains_and_stores_chosen_rows(mirror, tmp_path):
-    name, out = f"mnist:rows=mlp+ffesn-1.8,epochs=5,mirror={mirror.url}", tmp_path / "study.zarr"
+    name = f"mnist:rows=mlp+ffesn-1.8,schedule=tuned,epochs=5,mirror={mirror.url}"
+    out = tmp_path / "study.zarr"
     result = rcsub.reproduce(name, out=out, figures=tmp_path, seed=4)
     assert [(row.quantity, row.passed, row.published) for row in result.findings] == [
         ("mlp: test accuracy in 5 epochs, %", True, None),
         ("ffesn-1.8: test accuracy in 5 epochs, %", True, None),
     ]
-    table = xr.open_zarr(out / "mnist" / "original")
+    table = xr.open_zarr(out / "mnist" / "tuned")
     assert dict(table.sizes) == {"row": 2, "seed": 1, "epoch": 5}
     assert table.accuracy.sel(row="mlp", seed=4) == result.findings[0].measured
-    assert (tmp_path / "mnist.png").exists()
+    assert [file.exists() for file in result.files] == [True]
 
 
 @needs_jax
