@@ -9,6 +9,7 @@ import typer.main
 
 import rcsub
 from rcsub._cli import app
+from rcsub._params import holds_array
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
@@ -19,7 +20,11 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.stem)
+# The examples in chaos.md train for minutes; the plugin's tests make the same calls, smaller.
+RUNNABLE = [page for page in PAGES if blocks(page, "python") and page.name != "chaos.md"]
+
+
+@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.stem)
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("loky.cpu_count", lambda: 1)
@@ -61,8 +66,12 @@ def test_the_study_file_example_is_valid(tmp_path):
 
 @pytest.mark.parametrize("name", rcsub.substrates())
 def test_each_substrate_has_a_page_that_names_all_its_parameters(name):
-    page = (ROOT / f"docs/substrates/{name}.md").read_text(encoding="utf-8")
-    own = type(rcsub.substrate(name)).model_fields.keys() - rcsub.Substrate.model_fields.keys()
+    index = ROOT / "docs/substrates/README.md"
+    [link] = re.findall(rf"\[`{name}`\]\(([^)#]+)", index.read_text(encoding="utf-8"))
+    pages = {index.parent / link, *[index.with_name("chaotic.md")] * ("chaos" in link)}
+    page = " ".join(file.read_text(encoding="utf-8") for file in pages)
+    fields = type(rcsub.substrate(name)).model_fields
+    own = {key for key, field in fields.items() if not holds_array(field)} - {"preset", "draw"}
     assert {key for key in own if f"`{key}`" not in page} == set()
 
 

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from rcsub import _registry
+from rcsub._errors import must
 from rcsub._report.terminal import wrapped
+from rcsub._study.contenders import subject_of
 from rcsub._substrate import Substrate
 from rcsub.testing._checks import CHECKS, Breach
 
@@ -60,6 +61,12 @@ class Report:
         return "\n".join([*map(str, self.checks), total])
 
 
+def _made(spec: SubstrateLike) -> Substrate:
+    if isinstance(subject := subject_of(spec), Substrate):
+        return subject
+    raise must("What is checked", "be a substrate", "a recording", "Use `rcsub verify` for that")
+
+
 def _apply(name: str, substrate: Substrate) -> Check:
     rule, remedy = CHECKS[name]
     try:
@@ -73,7 +80,7 @@ def _apply(name: str, substrate: Substrate) -> Check:
 
 def check_substrate(substrate: SubstrateLike) -> Report:
     """Run every check, and collect the failures instead of stopping at the first."""
-    made = _registry.substrate(substrate)
+    made = _made(substrate)
     return Report(str(made), [_apply(name, made) for name in CHECKS])
 
 
@@ -85,7 +92,7 @@ def assert_conforms(substrate: SubstrateLike) -> None:
 
 
 def _assert_one(name: str, substrate: SubstrateLike) -> None:
-    check = _apply(name, _registry.substrate(substrate))
+    check = _apply(name, _made(substrate))
     if check.problem is not None:
         raise AssertionError(str(check))
 

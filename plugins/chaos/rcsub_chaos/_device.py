@@ -44,7 +44,7 @@ class Network(rcsub.Device):
 
     def run(self, state: Floats, inputs: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         channels, size = self.input_weights.shape
-        require_shapes(state, inputs, size, channels)
+        rcsub.require_shapes(state, inputs, size, channels)
         state, readings = np.array(state, np.float64), np.empty((len(inputs), size))
         inputs = np.ascontiguousarray(inputs, np.float64)
         links = (self.links.sources, self.links.weights)
@@ -72,14 +72,3 @@ class Network(rcsub.Device):
             exponents.append(rcsub.lyapunov_exponent(quiet, silence, state=state))
             state, _ = quiet.run(state, silence, rng)
         return min(exponents) / (quiet.substeps * self.leak)
-
-
-def require_shapes(state: Floats, inputs: Floats, size: int, channels: int) -> None:
-    """Compiled code does not check its bounds."""
-    if state.shape != (size,) or inputs.shape[1:] != (channels,):
-        raise rcsub.must(
-            "The shape of the state and the inputs",
-            f"be ({size},) and (time, {channels})",
-            f"{state.shape} and {inputs.shape}",
-            "Build the device for this number of channels, and use its own states",
-        )

@@ -32,8 +32,8 @@ def drawings() -> list[Floats]:
 class Innate(rcsub.Experiment):
     """Innate training makes a chaotic trajectory stable enough to time and draw (Laje 2013).
 
-    400 units time 1 s, and 400 more draw two curves. With `--full` there are 800 each, the
-    interval is 2 s, and the drawings take 1.3 s at the paper's gain and cue.
+    400 units time 1 s, and 400 more draw two curves. With `--full` there are 800 each at the
+    gain of the authors' scripts, the interval is 2 s, and the drawings take 1.3 s.
     """
 
     name = "innate"
@@ -41,7 +41,7 @@ class Innate(rcsub.Experiment):
     def run(self, setup: rcsub.Setup) -> rcsub.Outcome:
         timer, writer = Cued(), Cued(cues=2, window=0.7)
         if setup.full:
-            timer = Cued(size=800, window=2 + _TAIL)
+            timer = Cued(size=800, window=2 + _TAIL, gain=1.5, min_exponent=0.02)
             writer = Cued(size=800, cues=2, window=1.3, gain=1.5, input_scale=2, min_exponent=0.01)
         findings, timing = _timing(timer, setup.seed)
         more, drawing = _drawing(writer, setup.seed)

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 import rcsub
 from rcsub import Floats
-from rcsub_chaos._device import require_shapes
 from rcsub_chaos._kernel import run_loop
 from rcsub_chaos._links import Links
 from rcsub_chaos._training import outputs
@@ -107,7 +106,7 @@ class Loop(rcsub.Device):
         return np.append(start.units, start.symbol)
 
     def run(self, state: Floats, inputs: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        require_shapes(state, inputs, self.units_in_all + 1, self.channels)
+        rcsub.require_shapes(state, inputs, self.units_in_all + 1, self.channels)
         start = Copies(state[:-1, None], self.project(state)[-1:].astype(np.intp))
         inputs = np.array(inputs, np.float64, order="C")
         end, symbols, states = self._advance(start, np.empty((0, 0), np.intp), inputs, 1)
