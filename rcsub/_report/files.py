@@ -9,12 +9,15 @@ from typing import IO, Any
 import matplotlib
 from matplotlib.figure import Figure
 
+from rcsub._arrays import digest
+
 _FOR_PAPERS: Any = {"pdf.fonttype": 42, "svg.hashsalt": "rcsub"}  # real fonts; repeatable files
 
 
 def slug(name: str) -> str:
-    """A name that is safe for a file."""
-    return re.sub(r"[^\w=.-]+", "-", name).strip("-.")[:100] or "figure"
+    """A name that is safe for a file. A long one ends in a hash, so that it stays distinct."""
+    safe = re.sub(r"[^\w=.-]+", "-", name).strip("-.") or "figure"
+    return safe if len(safe) <= 80 else f"{safe[:70]}-{digest(name)[:8]}"
 
 
 def write_figure(figure: Figure, target: Path | IO[bytes], kind: str) -> None:
