@@ -45,11 +45,11 @@ class ClusterPool(SlotPool):
         self._any_done = threading.Event()
         self._futures: dict[Any, Any] = {}
         try:
-            self.size = len(self.slots())
+            slots = self.slots()
         except RcsubError:
             self.close()
             raise
-        if not self.size:
+        if not slots:
             print("Waiting for the cluster's first worker.", file=sys.stderr)
 
     def name(self, slot: tuple[str, int]) -> str:

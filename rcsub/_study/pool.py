@@ -31,8 +31,6 @@ class Died(Exception):
 class Pool:
     """Runs jobs one after another, in this process."""
 
-    size = 1
-
     def map(
         self, function: Callable[[Item], Value], items: Iterable[Item]
     ) -> Iterator[tuple[Item, Value | Died]]:
@@ -140,11 +138,11 @@ class LocalPool(SlotPool):
 
     def __init__(self, models: Iterable[Model], size: int) -> None:
         super().__init__(models)
-        self.size = size
+        self._size = size
         self._executors: dict[int, Any] = {}
 
     def slots(self) -> list[Hashable]:
-        return list(range(self.size))
+        return list(range(self._size))
 
     def submit(self, slot: int, payload: bytes) -> Any:
         if slot not in self._executors:
