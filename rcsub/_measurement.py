@@ -46,7 +46,7 @@ class Sensor:
         ADC's 2^bits levels over each reading's range. Both come from `training` rows alone."""
         noise = adc = None
         if snr is not None:
-            noise = training[:, keep].std(axis=0) * 10 ** (-snr / 20)
+            noise = training.take(keep, axis=1).std(axis=0) * 10 ** (-snr / 20)
         if bits is not None:
             low, span = training[:, keep].min(axis=0), np.ptp(training[:, keep], axis=0)
             adc = low, span / (2**bits - 1), 2**bits - 1
@@ -55,7 +55,8 @@ class Sensor:
     def __call__(self, readings: Floats, inputs: Floats, rng: np.random.Generator) -> Floats:
         features = readings.take(self.keep, axis=-1)
         if self.noise is not None:
-            features += self.noise * rng.standard_normal(features.shape)
+            noise = rng.standard_normal(features.shape)
+            features += np.multiply(noise, self.noise, out=noise)
         if self.adc is not None:
             low, step, steps = self.adc
             levels = np.rint((features - low) / np.where(step > 0, step, 1.0))

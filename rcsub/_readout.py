@@ -1,22 +1,21 @@
-"""The linear readout: ridge regression through a QR and an SVD of the states themselves.
+"""The linear readout: ridge regression, with each output's penalty chosen on validation rows.
 
 With z the readings standardised on the training rows, it minimises |y - z w - b|^2 + alpha |w|^2,
-which is scikit-learn's convention. The normal equations are never formed: they square the
-condition number, and lose the faint directions in which a reservoir keeps its oldest memories.
+which is scikit-learn's convention.
 """
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
-import scipy.linalg
 import xarray as xr
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from rcsub._arrays import Floats, as_series
 from rcsub._errors import must
+from rcsub._ridge import Spectrum, Triangle
 from rcsub._states import require_rows, trial_slices
 
 PENALTIES = np.array([*10.0 ** np.arange(7, -25, -1), 0.0])
@@ -24,7 +23,6 @@ PENALTIES = np.array([*10.0 ** np.arange(7, -25, -1), 0.0])
 VALIDATION_SHARE = 0.2
 """The last share of the training rows, on which the penalty is chosen."""
 MIN_ROWS = 10
-_ROUND_OFF = 1e-15
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +33,6 @@ class Readout:
         mean, scale: Of each reading, over the training rows.
         weights: Shape (reading, output), for standardised readings.
         intercept, penalty: One for each output.
-        rank: How many independent directions the training rows had.
     """
 
     mean: Floats
@@ -43,14 +40,19 @@ class Readout:
     weights: Floats
     intercept: Floats
     penalty: Floats
-    rank: int
     nodes: tuple[str, ...] | None = None
     origin: Any = None
     flat: bool = False
+    _rows: Triangle | None = field(default=None, repr=False)
+
+    @property
+    def rank(self) -> int | None:
+        """How many independent directions the training rows had; None if they were not kept."""
+        return self._rows.rank if self._rows else None
 
     def __call__(self, readings: Floats) -> Floats:
         """Map readings, one row or many, to outputs."""
-        return (readings - self.mean) / self.scale @ self.weights + self.intercept
+        return (readings - self.mean) @ (self.weights / self.scale[:, None]) + self.intercept
 
     def predict(self, states: xr.Dataset | ArrayLike) -> xr.DataArray:
         """Return an output for every row: (time, output), or (time,) for a flat target."""
@@ -149,84 +151,59 @@ class Regression:
                 len(readings),
                 "Shorten the washout, or use more data",
             )
-        self._mean, spread = readings.mean(axis=0), readings.std(axis=0)
-        # A reading that only flickers in its last bits is constant, and gets no weight.
-        constant = np.ptp(readings, axis=0) <= 4 * np.spacing(np.abs(self._mean))
-        self._scale = np.where(constant | (spread == 0), np.inf, spread)
-        self._offset = targets.mean(axis=0)
-        design = np.ones((len(readings), readings.shape[1] + 1), order="F")
-        design[:, 1:] = (readings - self._mean) / self._scale
-        centred = targets - self._offset
+        self._mean, self._offset = readings.mean(axis=0), targets.mean(axis=0)
         self.n_fitting = len(readings) - round(VALIDATION_SHARE * len(readings))
-        self._fitting = _Triangle.of(design[: self.n_fitting], centred[: self.n_fitting])
-        self._held_out = _Triangle.of(design[self.n_fitting :], centred[self.n_fitting :])
+        parts = [
+            Triangle.of(_design(readings[rows], self._mean), targets[rows] - self._offset)
+            for rows in (slice(self.n_fitting), slice(self.n_fitting, None))
+        ]
+        # Scaling a column of the design scales that of R, so only the triangles are standardised.
+        whole = parts[0].joined(parts[1])
+        spread = np.linalg.norm(whole.factor[1:, 1:], axis=0) / np.sqrt(len(readings))
+        self._varies = _varies(readings, self._mean, spread)
+        self._scale = np.where(self._varies, spread, 1.0)
+        gains = np.r_[1.0, self._varies / self._scale]
+        self._fitting, self._held_out, self._whole = (t.scaled(gains) for t in (*parts, whole))
 
     def candidates(self, penalties: Floats = PENALTIES) -> Iterator[Readout]:
         """A readout for each penalty, fitted without the validation rows."""
-        spectrum = _Spectrum(self._fitting)
-        return (self._readout(spectrum, penalty) for penalty in penalties)
+        spectrum = Spectrum(self._fitting)
+        return (self._readout(self._fitting, spectrum.coefficients(p), p) for p in penalties)
 
     def best_penalties(self) -> Floats:
         """For each target, the penalty with the least squared error on the validation rows."""
-        spectrum = _Spectrum(self._fitting)
-        factor, projected = self._held_out.factor, self._held_out.projected
-        errors = [
-            np.square(factor @ spectrum.coefficients(penalty) - projected).sum(axis=0)
-            for penalty in PENALTIES
-        ]
-        return np.asarray(PENALTIES[np.argmin(errors, axis=0)])
+        errors = Spectrum(self._fitting).errors(self._held_out, PENALTIES)
+        return np.asarray(PENALTIES[errors.argmin(axis=0)])
 
     def readout(self, penalty: float | Floats) -> Readout:
         """The readout fitted on all rows."""
-        return self._readout(_Spectrum(self._fitting.joined(self._held_out)), penalty)
+        return self._readout(self._whole, self._whole.coefficients(penalty), penalty)
 
-    def _readout(self, spectrum: "_Spectrum", penalty: float | Floats) -> Readout:
-        coefficients = spectrum.coefficients(penalty)
+    def _readout(self, rows: Triangle, coefficients: Floats, penalty: float | Floats) -> Readout:
         return Readout(
             mean=self._mean,
-            scale=np.where(np.isinf(self._scale), 1.0, self._scale),
-            weights=np.where(np.isinf(self._scale)[:, None], 0.0, coefficients[1:]),
+            scale=self._scale,
+            weights=np.where(self._varies[:, None], coefficients[1:], 0.0),
             intercept=coefficients[0] + self._offset,
             penalty=np.broadcast_to(penalty, self._offset.shape).astype(np.float64),
-            rank=spectrum.rank,
+            _rows=rows,
         )
 
 
-@dataclass(frozen=True)
-class _Triangle:
-    """R and Q'y of design = QR: all that least squares needs to know about some rows."""
-
-    factor: Floats
-    projected: Floats
-
-    @classmethod
-    def of(cls, design: Floats, targets: Floats) -> Self:
-        size = min(design.shape)
-        reflectors, blocks, _ = scipy.linalg.lapack.dgeqrt(min(32, size), design)
-        projected, _ = scipy.linalg.lapack.dgemqrt(reflectors[:, :size], blocks, targets, trans="T")
-        return cls(np.triu(reflectors[:size]), projected[:size].copy())
-
-    def joined(self, other: Self) -> Self:
-        return self.of(
-            np.vstack([self.factor, other.factor]), np.vstack([self.projected, other.projected])
-        )
+def _design(readings: Floats, mean: Floats) -> Floats:
+    """A column of ones beside the centred readings, in the order that LAPACK works in."""
+    design = np.empty((len(readings), readings.shape[1] + 1), order="F")
+    design[:, 0], design[:, 1:] = 1.0, readings
+    design[:, 1:] -= mean
+    return design
 
 
-class _Spectrum:
-    """The SVD of a triangle whose first column is the intercept, which is never penalised."""
-
-    def __init__(self, triangle: _Triangle) -> None:
-        self._triangle = triangle
-        left, values, right = scipy.linalg.svd(triangle.factor[1:, 1:], full_matrices=False)
-        self.rank = int(np.sum(values > _ROUND_OFF * values[0]))
-        self._values = values[: self.rank, None]
-        self._right = right[: self.rank].T
-        self._loadings = left[:, : self.rank].T @ triangle.projected[1:]
-
-    def coefficients(self, penalty: float | Floats) -> Floats:
-        weights = self._right @ (self._values / (self._values**2 + penalty) * self._loadings)
-        first = self._triangle.factor[0]
-        return np.vstack([(self._triangle.projected[0] - first[1:] @ weights) / first[0], weights])
+def _varies(readings: Floats, mean: Floats, spread: Floats) -> NDArray[np.bool_]:
+    """A reading that only flickers in its last bits is constant, and gets no weight."""
+    last_bits = 4 * np.spacing(np.abs(mean))
+    varies = spread > 2 * last_bits
+    varies[~varies] = np.ptp(readings[:, ~varies], axis=0) > last_bits[~varies]
+    return varies & (spread > 0)
 
 
 def _readings(states: xr.Dataset | ArrayLike) -> Floats:

@@ -227,7 +227,7 @@ def force(
         if washout <= step < steps - 1 and step % every == 0:
             learner.update(read, signals[copy, step + 1])
     readout = Readout(
-        np.zeros(width), np.ones(width), learner.weights, np.zeros(k), np.full(k, ridge), width
+        np.zeros(width), np.ones(width), learner.weights, np.zeros(k), np.full(k, ridge)
     )
     drive = Drive(np.hstack([signals[0], outside[0]]))
     harness = Harness(device, Sensor(np.arange(width)), drive, k, seed)

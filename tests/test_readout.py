@@ -7,6 +7,7 @@ from sklearn.preprocessing import StandardScaler
 
 import rcsub
 from rcsub._readout import PENALTIES
+from rcsub._ridge import Spectrum, Triangle
 from toys import Toy
 
 
@@ -55,6 +56,25 @@ def test_constant_and_repeated_readings_do_no_harm():
     readout = rcsub.fit(padded, y, ridge=0)
     assert not readout.weights[6:8].any()
     np.testing.assert_allclose(readout.predict(padded), rcsub.fit(x, y, ridge=0).predict(x))
+
+
+@given(st.integers(0, 999), st.integers(-16, 4), st.integers(1, 8))
+def test_refitting_by_qr_equals_the_svd_on_ill_conditioned_readings(seed, exponent, distinct):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(90, 12)) * np.logspace(0, -9, 12) @ rng.normal(size=(12, 12))
+    design, y = np.column_stack([np.ones(90), x]), rng.normal(size=(90, 8))
+    penalties = 10.0 ** (exponent + np.arange(8) % distinct)
+    triangle = Triangle.of(design[:70].copy(), y[:70]).joined(Triangle.of(design[70:] + 0, y[70:]))
+    np.testing.assert_allclose(
+        design @ triangle.coefficients(penalties),
+        design @ Spectrum(Triangle.of(design.copy(), y)).coefficients(penalties),
+        atol=1e-6,
+    )
+
+
+def test_rank_counts_the_independent_readings():
+    x, y = problem(3)
+    assert rcsub.fit(np.column_stack([x, np.ones(80), np.zeros(80)]), y).rank == 6
 
 
 def test_washout_applies_to_every_trial():

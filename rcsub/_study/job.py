@@ -115,7 +115,9 @@ def _scored(run: Run, bench: Bench) -> dict[str, Files]:
 
 def _findings(run: Run, drive: Drive, response: Response, ideal: Assessment) -> dict[str, Any]:
     score, noisy = ideal.score, assess_noisy(run, drive, response, ideal)
-    details = {"rank": float(score.readout.rank), **score.details}
+    details = dict(score.details)
+    if (rank := score.readout.rank) is not None:
+        details = {"rank": float(rank), **details}
     found: dict[str, Any] = {
         "status": "ok",
         "score": score.value,

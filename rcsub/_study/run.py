@@ -54,8 +54,9 @@ class Run:
 
     def drive(self) -> Drive:
         drive = self.recorded.drive if self.recorded else self.task.drive(stream(self.seed, "data"))
-        if not self.tuning:
-            return drive
+        return self.without_test_rows(drive) if self.tuning else drive
+
+    def without_test_rows(self, drive: Drive) -> Drive:
         return drive.head(self.task.row_split(drive).training.stop + self.task.lookahead)
 
 
@@ -134,9 +135,12 @@ def _kept_readings(run: Run, drive: Drive, response: Response) -> Indices:
             )
         return subset(len(response.labels), run.features, run.seed)
 
+    known = drive if run.tuning else run.without_test_rows(drive)
+    seen = replace(response, readings=response.readings[: len(known.input)])
+
     def loss(keep: Indices) -> float:
         with suppress(DivergenceError):
-            return assess(replace(run, tuning=True), drive, response, keep).score.loss
+            return assess(replace(run, tuning=True), known, seen, keep).score.loss
         return math.inf
 
     taps = run.substrate.tap_choices(drive.n_channels)
