@@ -20,6 +20,7 @@ from rcsub._store import staging
 from rcsub._store.archive import PathLike
 from rcsub._store.datasets import open_states
 from rcsub._store.store import Store
+from rcsub._store.streaming import stream_states
 from rcsub._study.contenders import Contender, ContenderLike, contenders_of, subject_of
 from rcsub._study.estimate import Estimate, estimate
 from rcsub._study.execute import execute, rehearse
@@ -33,6 +34,9 @@ from rcsub._tasks.base import Score, Task
 
 TaskLike: TypeAlias = str | Task | type[Task]
 
+_BYTES_A_STEP = 64
+"""What the input, the time and their copies take, which stay in memory even when streaming."""
+
 
 def simulate(
     substrate: ContenderLike,
@@ -41,6 +45,8 @@ def simulate(
     task: TaskLike | None = None,
     seed: int = 0,
     input_range: tuple[ArrayLike, ArrayLike] | None = None,
+    out: PathLike | None = None,
+    show_progress: bool = False,
 ) -> xr.Dataset:
     """Drive one device and return its state dataset.
 
@@ -51,6 +57,9 @@ def simulate(
         seed: The same seed gives the same device, whatever the input.
         input_range: The (low, high) that the device sees as -1 and 1. By default it sees the
             inputs as they are.
+        out: A folder to stream the readings to, a block at a time. The dataset that is returned
+            then reads them from there as they are used.
+        show_progress: Whether to draw a progress bar on stderr while streaming.
     """
     subject = subject_of(substrate)
     if not isinstance(subject, Substrate):
@@ -61,18 +70,21 @@ def simulate(
     if (inputs is None) == (task is None):
         found = "neither" if task is None else "both"
         raise must("Either an input or a task", "be given", found, "Give exactly one")
+    attributes = {}
     if inputs is not None:
         bounds: Any = (-1, 1) if input_range is None else input_range
-        with one_blas_thread():
-            return subject.simulate(Drive(as_series(inputs, "The input"), *bounds), seed)
-    assert task is not None
-    if input_range is not None:
+        drive = Drive(as_series(inputs, "The input"), *bounds)
+    elif input_range is not None:
         raise must("The input range", "be the task's own", "given too", "Leave it out")
-    protocol = _registry.task(task).resolved(subject.n_readings)
-    subject.require_memory(8 * (subject.n_readings + 4) * protocol.split.rows)
+    else:
+        assert task is not None
+        protocol = _registry.task(task).resolved(subject.n_readings)
+        subject.require_memory(_BYTES_A_STEP * protocol.split.rows)
+        drive, attributes = protocol.drive(stream(seed, "data")), {"task": protocol.record()}
     with one_blas_thread():
-        states = subject.simulate(protocol.drive(stream(seed, "data")), seed)
-    return states.assign_attrs(task=protocol.record())
+        if out is None:
+            return subject.simulate(drive, seed).assign_attrs(attributes)
+        return stream_states(subject, drive, seed, attributes, out, show_progress)
 
 
 def evaluate(

@@ -1,6 +1,7 @@
-"""Refusing work that cannot fit in memory."""
+"""Refusing work that cannot fit in memory or on disk."""
 
 import math
+import shutil
 from pathlib import Path
 
 import psutil
@@ -24,6 +25,16 @@ def format_bytes(count: float) -> str:
         return "more than 1000 EB"
     power = int(math.log10(max(count, 1)) // 3)
     return f"{count / 1000**power:.3g} {units[power]}"
+
+
+def require_disk(needed: float, folder: Path, remedy: str) -> None:
+    """Refuse to start writing more bytes in `folder` than its disk has free."""
+    free = shutil.disk_usage(folder).free
+    if needed > free:
+        raise UsageError(
+            f"The readings must fit in the {format_bytes(free)} of free disk space, "
+            f"but they need {format_bytes(needed)}. {remedy}."
+        )
 
 
 def require_memory(needed: float, thing: str, remedy: str, limit: float | None = None) -> None:

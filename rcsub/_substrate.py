@@ -2,8 +2,9 @@
 
 import bisect
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, ClassVar, Self, final
 
 import numpy as np
@@ -133,13 +134,15 @@ class Substrate(Model):
         return sized
 
     @final
-    def require_memory(self, other_bytes: int = 0, limit: float | None = None) -> None:
+    def require_memory(
+        self, other_bytes: int = 0, limit: float | None = None, otherwise: str = ""
+    ) -> None:
         """Refuse a device that, with `other_bytes` of data beside it, cannot fit in memory."""
         smaller = (
             ", ".join(self.size_parameters) + " or " * bool(self.size_parameters) + "the steps"
         )
-        needed = self.working_bytes() + other_bytes
-        require_memory(needed, str(self), f"Reduce {smaller}", limit)
+        remedy = f"Reduce {smaller}" + f", or {otherwise}" * bool(otherwise)
+        require_memory(self.working_bytes() + other_bytes, str(self), remedy, limit)
 
     @final
     def device(self, n_inputs: int = 1, seed: int = 0) -> Device:
@@ -150,7 +153,8 @@ class Substrate(Model):
     @final
     def simulate(self, drive: Drive, seed: int = 0) -> xr.Dataset:
         """Drive the device of `seed` and return its state dataset."""
-        self.require_memory(8 * self.n_readings * len(drive.input))
+        streaming = "pass `out` to rcsub.simulate, which streams the readings to disk"
+        self.require_memory(8 * self.n_readings * len(drive.input), otherwise=streaming)
         device = self.device(drive.n_channels, seed)
         return self.dataset(device, drive, respond(device, drive, seed), seed)
 
@@ -183,21 +187,34 @@ def require_shapes(state: Floats, inputs: Floats, size: int, channels: int) -> N
 
 def respond(device: Device, drive: Drive, seed: int, start: int = 0) -> Floats:
     """Return a device's readings for a drive. Another `start` changes only the initial state."""
+    [readings] = respond_in_blocks(device, drive, seed, len(drive.input), start)
+    return readings
+
+
+def respond_in_blocks(
+    device: Device, drive: Drive, seed: int, rows: int, start: int = 0
+) -> Iterator[Floats]:
+    """Yield the readings of `respond`, `rows` at a time."""
     starts, noise = stream(seed, "initial state", start), stream(seed, "noise")
-    inputs = drive.scale(drive.input)
     rest = None
     if drive.lead_in:
         silence = np.full((drive.lead_in, drive.n_channels), -1.0)
         rest, _ = advance(device, device.initial_state(starts), silence, noise)
-    trials = [
-        advance(device, device.initial_state(starts) if rest is None else rest, inputs[rows], noise)
-        for rows in trial_slices(drive.trial, len(inputs))
-    ]
-    return trials[0][1] if len(trials) == 1 else np.concatenate([read for _, read in trials])
+    pieces: list[Floats] = []
+    for trial in trial_slices(drive.trial, len(drive.input)):
+        state = device.initial_state(starts) if rest is None else rest
+        edges = range(rows * (trial.start // rows + 1), trial.stop, rows)
+        for first, stop in pairwise([trial.start, *edges, trial.stop]):
+            inputs = drive.scale(drive.input[first:stop])
+            state, readings = advance(device, state, inputs, noise, first)
+            pieces.append(readings)
+            if stop % rows == 0 or stop == len(drive.input):
+                yield readings if len(pieces) == 1 else np.concatenate(pieces)
+                pieces = []
 
 
 def advance(
-    device: Device, state: Floats, inputs: Floats, rng: np.random.Generator
+    device: Device, state: Floats, inputs: Floats, rng: np.random.Generator, first_step: int = 0
 ) -> tuple[Floats, Floats]:
     """`device.run`, with its readings checked for shape and for a blow-up."""
     with np.errstate(all="ignore"):
@@ -212,6 +229,7 @@ def advance(
         step, node = np.argwhere(~(np.abs(readings) < BLOW_UP))[0]
         raise DivergenceError(
             f"The simulation diverged: reading {device.labels[node]} must stay finite, but it is "
-            f"{readings[step, node]:.3g} at step {step}. Lower the gain, input or time step."
+            f"{readings[step, node]:.3g} at step {first_step + step}. Lower the gain, input or "
+            "time step."
         )
     return state, readings

@@ -34,12 +34,12 @@ def simulate(
 ) -> None:
     """Drive one device and store its states."""
     from rcsub._recordings.select import read_series
-    from rcsub._store.datasets import require_writable
 
-    require_writable(out, {"substrate": contender})
     series = None if input is None else read_series(input)
     bounds: Any = numbers(input_range, "--input-range", "LOW,HIGH", float)
-    states = rcsub.simulate(contender, series, task=task, seed=seed, input_range=bounds)
+    states = rcsub.simulate(
+        contender, series, task=task, seed=seed, input_range=bounds, out=out, show_progress=True
+    )
     if series is not None and bounds is None and abs(series).max() > 1:
         say(
             f"Note: the input runs from {series.min():g} to {series.max():g}, and devices are made "
@@ -47,7 +47,7 @@ def simulate(
         )
     if clipped := states.attrs["clipped"]:
         say(f"Note: the device clipped {100 * clipped:.2g} % of its inputs.")
-    _save(states, out)
+    _say_written(states, out)
 
 
 def inspect(
@@ -128,10 +128,10 @@ def import_(
     recording = rcsub.import_recording(files, show_progress=True, **options)
     for note in recording.attrs["notes"]:
         say(f"Note: {note}.")
-    _save(recording, out)
+    rcsub.save_states(recording, out)
+    _say_written(recording, out)
 
 
-def _save(states: "xr.Dataset", out: Path) -> None:
-    rcsub.save_states(states, out)
+def _say_written(states: "xr.Dataset", out: Path) -> None:
     trials = f" in {len(set(states['trial'].values))} trials" if "trial" in states.coords else ""
     say(f"Wrote {out}: {states.sizes['time']} steps{trials}, {states.sizes['node']} nodes.")

@@ -3,6 +3,7 @@
 import os
 import zipfile
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
 
@@ -95,10 +96,10 @@ def pack(store: PathLike, out: PathLike) -> Path:
             for name, sealed in walk(root):
                 group = root / name if name else root
                 last = SEAL if sealed else METADATA
-                files = dict(checked_files(group) if sealed else ()) | {
-                    last: read_file(group, last)
-                }
-                for file, content in files.items():
+                files = chain(
+                    checked_files(group) if sealed else (), [(last, read_file(group, last))]
+                )
+                for file, content in files:
                     archive.writestr(f"{name}/{file}".lstrip("/"), content)
         (folder / "new").rename(target)
     return target

@@ -10,16 +10,19 @@ import json
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import xarray as xr
+import zarr
 from zarr.codecs import ZstdCodec
 from zarr.core.buffer.cpu import Buffer
 from zarr.storage import MemoryStore
 
+from rcsub._arrays import Floats
 from rcsub._errors import StoreError, must
+from rcsub._resources import require_memory
 from rcsub._states import require_format
 
 Location: TypeAlias = Path | zipfile.Path
@@ -27,6 +30,7 @@ Files: TypeAlias = dict[str, bytes]
 
 METADATA = "zarr.json"
 SEAL = f"checksums/{METADATA}"
+_CODEC = ZstdCodec(level=1, checksum=True)
 _UNREADABLE = (OSError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
@@ -52,6 +56,36 @@ def encode_attributes(attributes: Mapping[str, Any]) -> Files:
 
 def encode(dataset: xr.Dataset) -> Files:
     """Turn a dataset into the files of a sealed group that plain xarray opens without warnings."""
+    buffers: dict[str, Any] = {}
+    _write(dataset, MemoryStore(buffers), "w-")
+    return seal({name: buffers.pop(name).to_bytes() for name in sorted(buffers)})
+
+
+def write_in_blocks(
+    folder: Path, dataset: xr.Dataset, name: str, blocks: Iterable[Floats], rows: int
+) -> None:
+    """Write a sealed group. The values of variable `name` come from `blocks`, of `rows` each."""
+    variable = dataset[name]
+    array = zarr.create_array(
+        folder,
+        name=name,
+        shape=variable.shape,
+        chunks=(rows, *variable.shape[1:]),
+        dtype=variable.dtype,
+        fill_value=float("nan"),
+        dimension_names=list(map(str, variable.dims)),
+        compressors=_CODEC,
+    )
+    for index, block in enumerate(blocks):
+        array[index * rows : (index + 1) * rows] = block
+    _write(dataset.drop_vars(name), folder, "a")
+    files = (file for file in folder.rglob("*") if file.is_file())
+    listed = {file.relative_to(folder).as_posix(): _sha256(file.read_bytes()) for file in files}
+    (folder / SEAL).parent.mkdir()
+    (folder / SEAL).write_bytes(group_document(listed))
+
+
+def _write(dataset: xr.Dataset, store: Any, mode: Literal["w-", "a"]) -> None:
     dataset = dataset.drop_encoding()
     for name, variable in dataset.variables.items():
         if not isinstance(name, str) or "/" in name or name in ("checksums", METADATA):
@@ -66,21 +100,16 @@ def encode(dataset: xr.Dataset) -> Files:
             if variable.dtype.kind == "U"
         }
     )
-    buffers: dict[str, Any] = {}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Consolidated metadata")
         dataset.to_zarr(
-            MemoryStore(buffers),
-            mode="w-",
+            store,
+            mode=mode,
             zarr_format=3,
             consolidated=True,
             write_empty_chunks=True,
-            encoding={
-                name: {"compressors": ZstdCodec(level=1, checksum=True)}
-                for name in dataset.variables
-            },
+            encoding={name: {"compressors": _CODEC} for name in dataset.variables},
         )
-    return seal({name: buffers.pop(name).to_bytes() for name in sorted(buffers)})
 
 
 def _strict(attributes: Mapping[Any, Any]) -> dict[str, Any]:
@@ -146,14 +175,38 @@ def read_attributes(group: Location) -> dict[str, Any]:
     return attributes
 
 
-def read_dataset(group: Location) -> xr.Dataset:
-    """Read a whole group into memory, checking every file."""
+class _CheckedBuffers(Mapping[str, Buffer]):
+    """A group's files for zarr, each read and checked only when it is asked for."""
+
+    def __init__(self, group: Location) -> None:
+        self._group, self._checksums = group, checksums(group)
+
+    def __getitem__(self, name: str) -> Buffer:
+        return Buffer.from_bytes(_checked(self._group, name, self._checksums[name]))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._checksums)
+
+    def __len__(self) -> int:
+        return len(self._checksums)
+
+
+def open_dataset(group: Location) -> xr.Dataset:
+    """Open a group without loading its variables. Whatever is read from it later is checked."""
     read_attributes(group)
-    buffers: dict[str, Any] = {name: Buffer.from_bytes(data) for name, data in checked_files(group)}
+    buffers: Any = _CheckedBuffers(group)
     dataset: xr.Dataset = xr.open_zarr(
         MemoryStore(buffers, read_only=True),
         chunks=None,
         consolidated=False,
         decode_timedelta=False,
     )
-    return dataset.load().drop_encoding()
+    return dataset.drop_encoding()
+
+
+def read_dataset(group: Location) -> xr.Dataset:
+    """Read a whole group into memory, checking every file."""
+    dataset = open_dataset(group)
+    remedy = "Open it with xarray.open_zarr, and take the rows that you need"
+    require_memory(dataset.nbytes, str(group), remedy)
+    return dataset.load()

@@ -38,10 +38,17 @@ def staging(parent: Path) -> Iterator[Path]:
 
 def publish(files: Files, target: Path, scratch: Path, *, replace: bool = False) -> None:
     """Put `files` at `target` in one step. Without `replace`, the first writer wins."""
-    with staging(scratch) as folder:
+    with publishing(target, scratch, replace=replace) as folder:
         for name, content in files.items():
-            (folder / "new" / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / "new" / name).write_bytes(content)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+
+
+@contextmanager
+def publishing(target: Path, scratch: Path, *, replace: bool = False) -> Iterator[Path]:
+    """Yield a path to write at, which becomes `target` if the block ends without an error."""
+    with staging(scratch) as folder:
+        yield folder / "new"
         while True:
             try:
                 (folder / "new").rename(target)

@@ -10,14 +10,13 @@ from rcsub._progress import progress
 from rcsub._registry import Kind
 from rcsub._states import ModelRecord, checked_states
 from rcsub._store.archive import PathLike, kind_of, locate, require_checkable, walk
-from rcsub._store.datasets import open_states
 from rcsub._store.groups import (
     METADATA,
     Location,
     checked_files,
     damaged,
     is_sealed,
-    read_dataset,
+    open_dataset,
     read_file,
 )
 from rcsub._store.records import RunRecord, StudyRecord, TrialRecord
@@ -80,9 +79,7 @@ def verify(path: PathLike, *, rerun: bool = False, show_progress: bool = True) -
     if is_sealed(root):
         found.checked = 1
         try:
-            read_dataset(root)
-            if kind_of(root) == "states":
-                open_states(path)
+            _check_dataset(root, str(path))
         except RcsubError as error:
             found.faults["/"] = str(error)
         return found
@@ -111,10 +108,7 @@ def _faults(store: Store, name: str, sealed: bool) -> Iterator[tuple[str, str]]:
         if not sealed:
             _check_folder(group, FOLDER_DOCUMENT if name else ROOT_DOCUMENT)
             return
-        for _ in checked_files(group):
-            pass
-        if folder == "states":
-            checked_states(read_dataset(group), name)
+        _check_dataset(group, name)
         record = store.record(name, _SCHEMAS[folder]) if folder in _SCHEMAS and leaf else None
     except RcsubError as error:
         yield name or "/", str(error)
@@ -123,6 +117,14 @@ def _faults(store: Store, name: str, sealed: bool) -> Iterator[tuple[str, str]]:
         for run in {run for row in record.rows for search in row.runs for run in search}:
             if run not in record.lost and f"runs/{run}" not in store:
                 yield f"runs/{run}", f"runs/{run} is missing, but {name} needs it."
+
+
+def _check_dataset(group: Location, name: str) -> None:
+    """Check a file at a time, so that a dataset larger than the memory can be verified."""
+    for _ in checked_files(group):
+        pass
+    if kind_of(group) == "states":
+        checked_states(open_dataset(group).head(time=1), name)
 
 
 def _check_folder(group: Location, expected: bytes) -> None:

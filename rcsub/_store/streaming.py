@@ -1,0 +1,49 @@
+"""Simulating straight to disk, so that only one block of readings is ever in memory."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from rcsub._arrays import Floats
+from rcsub._progress import progress
+from rcsub._resources import require_disk
+from rcsub._states import Drive
+from rcsub._store import staging
+from rcsub._store.archive import PathLike
+from rcsub._store.datasets import require_writable
+from rcsub._store.groups import open_dataset, write_in_blocks
+from rcsub._substrate import Substrate, respond_in_blocks
+
+BLOCK_BYTES = 4_000_000
+
+
+def stream_states(
+    substrate: Substrate,
+    drive: Drive,
+    seed: int,
+    attributes: Mapping[str, Any],
+    out: PathLike,
+    show_progress: bool,
+) -> xr.Dataset:
+    """Write the state dataset of `substrate.simulate` at `out`, all of it or none, and open it."""
+    target = require_writable(out, {"substrate": substrate.name}).resolve()
+    device = substrate.device(drive.n_channels, seed)
+    steps, width = len(drive.input), len(device.labels)
+    rows = min(max(BLOCK_BYTES // (8 * width), 1), steps)
+    unread = np.broadcast_to(np.nan, (steps, width))
+    dataset = substrate.dataset(device, drive, unread, seed).assign_attrs(attributes)
+
+    def blocks() -> Iterator[Floats]:
+        with progress("Simulating", steps, show_progress and steps > rows) as advance:
+            for block in respond_in_blocks(device, drive, seed, rows):
+                yield block
+                advance(len(block))
+
+    staging.sweep(target.parent)
+    with staging.publishing(target, target.parent, replace=True) as folder:
+        require_disk(dataset.nbytes, folder.parent, "Simulate fewer steps, or choose another disk")
+        write_in_blocks(folder, dataset, "states", blocks(), rows)
+        require_writable(out, dataset.attrs)  # hours may have passed
+    return open_dataset(target)
