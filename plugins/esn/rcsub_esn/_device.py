@@ -61,29 +61,34 @@ class Network(rcsub.Device):
     def run(self, state: Floats, inputs: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         size, channels = self.input_weights.shape
         rcsub.require_shapes(state, inputs, size, channels)
-        state, readings = np.array(state, np.float64), np.empty((len(inputs), size))
-        inputs = np.ascontiguousarray(inputs, np.float64)
+        readings = self.states_after(state, inputs)
+        return np.array(readings[-1] if len(inputs) else state, np.float64), readings
+
+    def states_after(self, state: Floats, inputs: Floats) -> Floats:
+        """`run`, for arrays that are known to have the right shapes."""
+        states = np.empty((len(inputs), len(state)))
         kernel = run_dense if len(self.layout) == 1 else run_sparse
+        start, inputs = np.array(state, np.float64), np.ascontiguousarray(inputs, np.float64)
         units = (self.input_weights.T, self.bias, self.leak, self.saturates)
-        kernel(state, inputs, readings, *units, *self.layout)
-        return state, readings
+        kernel(start, inputs, states, *units, *self.layout)
+        return states
 
 
 def _bands(matrix: csr_array) -> tuple[NDArray[Any], ...]:
     """Cut a matrix into bands of `BAND` rows of like length, interleaved and padded with zeros.
 
-    Returns the row in each place of each band, where each band ends, and the entries' columns and
-    values. Indices are narrow, to stay in cache, and unsigned, which spares a test for wrap-around.
+    Returns the row in each place of each band, the depth at which each band starts, and the
+    entries' columns and values, (depth, place). Indices are narrow, to stay in cache, and unsigned,
+    which spares a test for wrap-around.
     """
     size = matrix.shape[0]
     lengths = np.pad(np.diff(matrix.indptr).astype(np.int64), (0, -size % BAND))
     rows = np.argsort(lengths, kind="stable")
     widths = lengths[rows].reshape(-1, BAND).max(axis=1)
-    ends = np.cumsum(widths)
+    starts = np.append(0, np.cumsum(widths))
     band, place = np.divmod(np.repeat(np.argsort(rows), lengths), BAND)
-    depth = np.arange(matrix.nnz) - np.repeat(matrix.indptr[:-1], lengths[:size])
-    entries = BAND * ((ends - widths)[band] + depth) + place
+    depth = starts[band] + np.arange(matrix.nnz) - np.repeat(matrix.indptr[:-1], lengths[:size])
     index = np.uint16 if len(rows) <= 2**16 else np.uint32
-    columns, values = np.zeros(BAND * ends[-1], index), np.zeros(BAND * ends[-1])
-    columns[entries], values[entries] = matrix.indices, matrix.data
-    return rows.astype(index), ends.astype(np.uint64), columns, values
+    columns, values = np.zeros((starts[-1], BAND), index), np.zeros((starts[-1], BAND))
+    columns[depth, place], values[depth, place] = matrix.indices, matrix.data
+    return rows.astype(index).reshape(-1, BAND), starts, columns, values

@@ -1,60 +1,97 @@
 """The time loop of an echo state network, for a sparse and for a dense W.
 
-Both kernels advance `state` in place and fill `readings`.
+Both kernels start from `state` and fill `readings`, whose rows are the states that follow.
 """
 
 import math
 from typing import Any
 
 import numpy as np
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 import rcsub
 from rcsub import Floats
 
-BAND = 4
-"""Rows of a sparse matrix that are summed side by side, so that no sum waits for the last."""
+BAND = 8
+"""Rows of a sparse matrix that are summed side by side, as one vector."""
 
-_EXPM1_SERIES = tuple(1 / math.factorial(n) for n in range(9, 0, -1))
+_PADE = tuple(math.comb(16, k) / math.perm(32, k) for k in range(16, -1, -1))
+"""P, highest power first, where P(x) / P(-x) is the Padé approximant of exp(x)."""
+_EVEN, _ODD = _PADE[::2], _PADE[1::2]
 
 
 @rcsub.jit
 def tanh(x: float) -> float:
     """tanh to 1e-15 relative, in plain arithmetic so that a loop over it vectorises.
 
-    tanh|x| = -e / (2 + e) with e = expm1(-2|x|). A series gives expm1 of a 64th of that argument,
-    and expm1(2y) = expm1(y) (2 + expm1(y)) doubles it back, which for y < 0 damps every error.
+    tanh(x / 2) is P's odd part over its even part, and the addition formula doubles the argument.
+    Every term is positive, so nothing cancels.
     """
-    y = (20.0 if abs(x) > 20.0 else abs(x)) * (-2 / 64)  # NaN fails the test, and so survives
-    e = 0.0
-    for coefficient in _EXPM1_SERIES:
-        e = e * y + coefficient
-    e *= y
-    for _ in range(6):
-        e = e * e + (e + e)
-    return math.copysign(e / (2.0 + e), x)
+    even, odd = _EVEN[0], _ODD[0]
+    for coefficient in _EVEN[1:]:
+        even = even * (x * x) + coefficient
+    for coefficient in _ODD[1:]:
+        odd = odd * (x * x) + coefficient
+    odd *= abs(x)
+    y = 2.0 * odd * even / (odd * odd + even * even)
+    return math.copysign(1.0 if (y > 1.0) | (abs(x) > 19.0) else y, x)  # NaN fails both tests
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _band_sums(typing: Any, state: Any, columns: Any, values: Any, start: Any, stop: Any) -> Any:
+    """For each place i, the sum over k from `start` to `stop` of values[k, i] state[columns[k, i]].
+
+    This is LLVM code, for any CPU, because numba would load each weight singly and loads are what
+    limits the sparse product. The arrays must be contiguous.
+    """
+
+    def emit(context: Any, build: Any, signature: Any, arguments: Any) -> Any:
+        state, columns, values = (
+            context.make_array(kind)(context, build, array).data
+            for kind, array in zip(signature.args[:3], arguments[:3], strict=True)
+        )
+        vector, index = ir.VectorType(ir.DoubleType(), BAND), ir.IntType(64)
+        places = [index(i) for i in range(BAND)]
+        sums = cgutils.alloca_once_value(build, vector(None))
+        with cgutils.for_range(build, arguments[4], start=arguments[3]) as k:
+            first, sources = build.mul(k.index, index(BAND)), vector(None)
+            for i in places:
+                column = build.zext(build.load(build.gep(columns, [build.add(first, i)])), index)
+                sources = build.insert_element(sources, build.load(build.gep(state, [column])), i)
+            weights = build.bitcast(build.gep(values, [first]), vector.as_pointer())
+            terms = build.fmul(build.load(weights, align=8), sources, flags=["contract"])
+            build.store(build.fadd(build.load(sums), terms, flags=["contract"]), sums)
+        totals = [build.extract_element(build.load(sums), i) for i in places]
+        return context.make_tuple(build, signature.return_type, totals)
+
+    return types.UniTuple(types.float64, BAND)(
+        state, columns, values, types.int64, types.int64
+    ), emit
 
 
 @rcsub.jit
 def _update(
     state: Floats,
     field: Floats,
-    inputs: Floats,
-    readings: Floats,
-    t: int,
+    signal: Floats,
+    following: Floats,
     input_weights: Floats,
     bias: Floats,
     leak: float,
     saturates: bool,
 ) -> None:
-    """Finish step t, given W x in `field`."""
-    for channel in range(inputs.shape[1]):
-        s = inputs[t, channel]
+    """Write the state that follows, given W x in `field`."""
+    for channel in range(signal.size):
+        s = signal[channel]
         for i in range(state.size):
             field[i] += input_weights[channel, i] * s
     for i in range(state.size):
         z = field[i] + bias[i]
-        state[i] = readings[t, i] = (1.0 - leak) * state[i] + leak * (tanh(z) if saturates else z)
+        following[i] = (1.0 - leak) * state[i] + leak * (tanh(z) if saturates else z)
 
 
 @rcsub.jit
@@ -67,26 +104,18 @@ def run_sparse(
     leak: float,
     saturates: bool,
     rows: NDArray[Any],
-    ends: NDArray[Any],
+    starts: NDArray[Any],
     columns: NDArray[Any],
     values: Floats,
 ) -> None:
     field = np.empty(rows.size)
-    rows = rows.reshape(-1, BAND)
-    columns, values = columns.reshape(-1, BAND), values.reshape(-1, BAND)
     for t in range(len(inputs)):
-        k = np.uint64(0)
-        for band in range(ends.size):
-            a = b = c = d = 0.0
-            while k != ends[band]:
-                a += values[k, 0] * state[columns[k, 0]]
-                b += values[k, 1] * state[columns[k, 1]]
-                c += values[k, 2] * state[columns[k, 2]]
-                d += values[k, 3] * state[columns[k, 3]]
-                k += np.uint64(1)
-            field[rows[band, 0]], field[rows[band, 1]] = a, b
-            field[rows[band, 2]], field[rows[band, 3]] = c, d
-        _update(state, field, inputs, readings, t, input_weights, bias, leak, saturates)
+        for band in range(len(rows)):
+            sums = _band_sums(state, columns, values, starts[band], starts[band + 1])
+            for i in range(BAND):
+                field[rows[band, i]] = sums[i]
+        _update(state, field, inputs[t], readings[t], input_weights, bias, leak, saturates)
+        state = readings[t]
 
 
 @rcsub.jit
@@ -107,4 +136,5 @@ def run_dense(
             x = state[j]
             for i in range(state.size):
                 field[i] += transposed[j, i] * x
-        _update(state, field, inputs, readings, t, input_weights, bias, leak, saturates)
+        _update(state, field, inputs[t], readings[t], input_weights, bias, leak, saturates)
+        state = readings[t]

@@ -8,8 +8,9 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigs
 
 from rcsub import Floats
+from rcsub_esn._device import Network
 
-_UNITS_PER_VECTOR = 5
+_UNITS_PER_VECTOR = 2
 """With fewer units than this for each Arnoldi vector, it is quicker to find all eigenvalues."""
 _POWER = 16
 
@@ -68,16 +69,17 @@ def spectral_radius(matrix: csr_array) -> float:
 
 
 def _connected_radius(matrix: csr_array) -> float:
+    size = matrix.shape[0]
+    linear = Network.of(matrix, np.zeros((size, 1)), np.zeros(size), leak=1.0, saturates=False)
+
     def power(vector: Floats) -> Floats:
-        for _ in range(_POWER):
-            vector = matrix @ vector
-        return vector
+        return linear.states_after(vector, np.zeros((_POWER, 1)))[-1, :]
 
     # The eigenvalues crowd the rim of a disc, where Arnoldi's method can settle on one that is not
     # the largest. A power of the matrix spreads the rim out, and asking for several covers it.
     operator = LinearOperator(matrix.shape, power, dtype=np.float64)
-    start, basis = np.ones(matrix.shape[0]), 48
-    while _UNITS_PER_VECTOR * basis < len(start):
+    start, basis = np.ones(size), 48
+    while _UNITS_PER_VECTOR * basis < size:
         try:
             values = eigs(operator, 8, v0=start, ncv=basis, maxiter=20, return_eigenvectors=False)
             return float(np.abs(values).max() ** (1 / _POWER))

@@ -46,8 +46,10 @@ def test_tanh_is_exact_to_round_off():
     x = np.concatenate([np.geomspace(1e-300, 1e3, 20_000), rng().uniform(0, 20, 50_000)])
     x = np.concatenate([x, -x])
     exact = np.tanh(x.astype(np.longdouble))
-    assert np.abs(np.array([tanh(z) for z in x]) / exact - 1).max() < 1e-15
-    assert [tanh(z) for z in (0.0, np.inf, -np.inf)] == [0, 1, -1]
+    found = np.array([tanh(z) for z in x])
+    assert np.abs(found / exact - 1).max() < 1e-15
+    assert np.abs(found).max() == 1
+    assert [tanh(z) for z in (0.0, 1e200, np.inf, -np.inf)] == [0, 1, 1, -1]
 
 
 @pytest.mark.parametrize("density", [0.1, 1.0])
@@ -72,6 +74,14 @@ def test_any_matrix_follows_the_equation_in_pieces(size, density, seed):
         x, _ = device.run(x, s[None], draw)
         np.testing.assert_allclose(x, expected, rtol=0, atol=1e-14)
         np.testing.assert_array_equal(x, row)
+
+
+def test_the_new_state_is_an_array_of_its_own():
+    device, start = ESN().device(), rng().uniform(-1, 1, 100)
+    state, readings = device.run(start, np.zeros((3, 1)), rng())
+    unmoved, _ = device.run(start, np.zeros((0, 1)), rng())
+    np.testing.assert_array_equal(unmoved, start)
+    assert not np.shares_memory(state, readings) and not np.shares_memory(unmoved, start)
 
 
 @pytest.mark.parametrize("size", [5, 2**16, 2**16 + 1])
@@ -104,8 +114,9 @@ def test_a_small_draw_has_its_radius_and_its_links(size, density, seed):
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("density", [0.002, 0.005, 0.1])
-def test_a_large_draw_has_its_radius(density, seed):
-    device = ESN(size=500, density=density, spectral_radius=1.2).device(seed=seed)
+@pytest.mark.parametrize("size", [100, 500])
+def test_a_large_draw_has_its_radius(size, density, seed):
+    device = ESN(size=size, density=density, spectral_radius=1.2).device(seed=seed)
     assert radius(device) == pytest.approx(1.2, rel=1e-10)
 
 
