@@ -1,6 +1,7 @@
 """What stands between a device and its readout: a choice of readings, noise, and an ADC."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -52,11 +53,20 @@ class Sensor:
             adc = low, span / (2**bits - 1), 2**bits - 1
         return cls(keep, noise, adc, include_input)
 
+    @cached_property
+    def _leading(self) -> bool:
+        """Whether the first readings are kept, in order, so that none needs copying."""
+        return np.array_equal(self.keep, np.arange(len(self.keep)))
+
     def __call__(self, readings: Floats, inputs: Floats, rng: np.random.Generator) -> Floats:
-        features = readings.take(self.keep, axis=-1)
+        features = (
+            readings[..., : len(self.keep)] if self._leading else readings.take(self.keep, -1)
+        )
+        features.flags.writeable = False  # other runs share these readings
         if self.noise is not None:
             noise = rng.standard_normal(features.shape)
-            features += np.multiply(noise, self.noise, out=noise)
+            noise *= self.noise
+            features = np.add(features, noise, out=noise)
         if self.adc is not None:
             low, step, steps = self.adc
             levels = np.rint((features - low) / np.where(step > 0, step, 1.0))

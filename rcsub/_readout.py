@@ -7,6 +7,7 @@ which is scikit-learn's convention.
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ PENALTIES = np.array([*10.0 ** np.arange(7, -25, -1), 0.0])
 VALIDATION_SHARE = 0.2
 """The last share of the training rows, on which the penalty is chosen."""
 MIN_ROWS = 10
+_BLOCK_ROWS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +156,7 @@ class Regression:
         self._mean, self._offset = readings.mean(axis=0), targets.mean(axis=0)
         self.n_fitting = len(readings) - round(VALIDATION_SHARE * len(readings))
         parts = [
-            Triangle.of(_design(readings[rows], self._mean), targets[rows] - self._offset)
+            _factor(readings[rows], self._mean, targets[rows] - self._offset)
             for rows in (slice(self.n_fitting), slice(self.n_fitting, None))
         ]
         # Scaling a column of the design scales that of R, so only the triangles are standardised.
@@ -188,6 +190,14 @@ class Regression:
             penalty=np.broadcast_to(penalty, self._offset.shape).astype(np.float64),
             _rows=rows,
         )
+
+
+def _factor(readings: Floats, mean: Floats, targets: Floats) -> Triangle:
+    """Factor a block of rows at a time, so that a long series stays in the cache too."""
+    rows = max(_BLOCK_ROWS, 4 * readings.shape[1])
+    blocks = (slice(first, first + rows) for first in range(0, len(readings), rows))
+    triangles = (Triangle.of(_design(readings[b], mean), targets[b]) for b in blocks)
+    return reduce(Triangle.joined, triangles)
 
 
 def _design(readings: Floats, mean: Floats) -> Floats:

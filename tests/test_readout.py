@@ -72,6 +72,14 @@ def test_refitting_by_qr_equals_the_svd_on_ill_conditioned_readings(seed, expone
     )
 
 
+@pytest.mark.parametrize("rows", [5121, 5123, 11_000])  # the last block has 1, 2 and many rows
+def test_a_series_of_several_blocks_equals_least_squares(rows):
+    x, y = problem(4, rows)
+    design = np.column_stack([np.ones(rows), x / x.std(axis=0)])
+    expected = design @ np.linalg.lstsq(design, y)[0]
+    np.testing.assert_allclose(rcsub.fit(x, y, ridge=0).predict(x), expected, atol=1e-10)
+
+
 def test_rank_counts_the_independent_readings():
     x, y = problem(3)
     assert rcsub.fit(np.column_stack([x, np.ones(80), np.zeros(80)]), y).rank == 6
