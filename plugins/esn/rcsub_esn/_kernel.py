@@ -45,8 +45,9 @@ def tanh(x: float) -> float:
 def _band_sums(typing: Any, state: Any, columns: Any, values: Any, start: Any, stop: Any) -> Any:
     """For each place i, the sum over k from `start` to `stop` of values[k, i] state[columns[k, i]].
 
-    This is LLVM code, for any CPU, because numba would load each weight singly and loads are what
-    limits the sparse product. The arrays must be contiguous.
+    This is LLVM code, for any CPU, because loads limit the sparse product and numba would load
+    every entry singly. Here a row of `values` is one vector, and a row of `columns` one wide
+    integer. The arrays must be contiguous.
     """
 
     def emit(context: Any, build: Any, signature: Any, arguments: Any) -> Any:
@@ -54,23 +55,27 @@ def _band_sums(typing: Any, state: Any, columns: Any, values: Any, start: Any, s
             context.make_array(kind)(context, build, array).data
             for kind, array in zip(signature.args[:3], arguments[:3], strict=True)
         )
-        vector, index = ir.VectorType(ir.DoubleType(), BAND), ir.IntType(64)
-        places = [index(i) for i in range(BAND)]
+        bits = signature.args[1].dtype.bitwidth
+        narrow, index, packed = ir.IntType(bits), ir.IntType(64), ir.IntType(BAND * bits)
+        vector = ir.VectorType(ir.DoubleType(), BAND)
+
+        def load_row(array: Any, k: Any, kind: Any) -> Any:
+            return build.load(build.gep(build.bitcast(array, kind.as_pointer()), [k]), align=1)
+
         sums = cgutils.alloca_once_value(build, vector(None))
-        with cgutils.for_range(build, arguments[4], start=arguments[3]) as k:
-            first, sources = build.mul(k.index, index(BAND)), vector(None)
-            for i in places:
-                column = build.zext(build.load(build.gep(columns, [build.add(first, i)])), index)
-                sources = build.insert_element(sources, build.load(build.gep(state, [column])), i)
-            weights = build.bitcast(build.gep(values, [first]), vector.as_pointer())
-            terms = build.fmul(build.load(weights, align=8), sources, flags=["contract"])
+        with cgutils.for_range(build, arguments[4], start=arguments[3]) as loop:
+            row, sources = load_row(columns, loop.index, packed), vector(None)
+            for i in range(BAND):
+                column = build.trunc(build.lshr(row, packed(i * bits)), narrow)
+                source = build.load(build.gep(state, [build.zext(column, index)]))
+                sources = build.insert_element(sources, source, index(i))
+            terms = build.fmul(load_row(values, loop.index, vector), sources, flags=["contract"])
             build.store(build.fadd(build.load(sums), terms, flags=["contract"]), sums)
-        totals = [build.extract_element(build.load(sums), i) for i in places]
+        totals = [build.extract_element(build.load(sums), index(i)) for i in range(BAND)]
         return context.make_tuple(build, signature.return_type, totals)
 
-    return types.UniTuple(types.float64, BAND)(
-        state, columns, values, types.int64, types.int64
-    ), emit
+    result = types.UniTuple(types.float64, BAND)
+    return result(state, columns, values, types.int64, types.int64), emit
 
 
 @rcsub.jit
