@@ -23,7 +23,7 @@ Term: TypeAlias = tuple[tuple[int, int], ...]
 
 _SURROGATES, _MARGIN = 200, 1.2
 _MOST_TERMS = 1_000_000
-_BATCH, _STRETCH = 256, 2048
+_BATCH, _STRETCH = 256, 512
 """Targets are made this many at a time, over this many rows, so that they stay in the cache."""
 
 
@@ -155,9 +155,19 @@ def _thresholds(
 ) -> dict[tuple[int, ...], float]:
     """For each pattern of degrees, what one such target reaches on shuffled inputs."""
     patterns = sorted({_pattern(term) for term in terms})
-    examples = [tuple(enumerate(pattern)) for pattern in patterns]
-    shuffled = (
-        polynomials.take(rng.permutation(polynomials.shape[1]), 1) for _ in range(_SURROGATES)
-    )
-    largest = np.max([_capacities(basis, surrogate, examples) for surrogate in shuffled], axis=0)
+    by_time = np.ascontiguousarray(polynomials.T)
+    length, height = by_time.shape
+    # Surrogates are stacked, as many as take the room of the basis, and share one pass over it.
+    group, largest = max(1, basis.shape[1] // height), np.zeros(len(patterns))
+    for done in range(0, _SURROGATES, group):
+        stack = np.empty((min(group, _SURROGATES - done), height, length))
+        for surrogate in stack:
+            surrogate[:] = by_time.take(rng.permutation(length), 0).T
+        examples = [
+            tuple(enumerate(n * height + degree for degree in pattern))
+            for n in range(len(stack))
+            for pattern in patterns
+        ]
+        reached = _capacities(basis, stack.reshape(-1, length), examples)
+        largest = np.maximum(largest, reached.reshape(len(stack), -1).max(axis=0))
     return dict(zip(patterns, (_MARGIN * largest).tolist(), strict=True))
