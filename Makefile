@@ -4,6 +4,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+# Compiling every installed module takes longer than the demo. Python compiles those that it loads.
+INSTALL := $(BIN)/pip install --quiet --no-compile --disable-pip-version-check --editable
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint bench schemas
 
 demo: $(VENV)/.installed
@@ -29,9 +33,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+	$(INSTALL) .
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(INSTALL) '.[dev]'
 	@touch $@ $(VENV)/.installed

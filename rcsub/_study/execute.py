@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -77,16 +77,18 @@ def rehearse(rows: list[Row], settings: Settings, store: Store | None) -> None:
 
 
 def scored_runs(rows: list[Row], settings: Settings) -> Iterator[Run]:
-    """Yield runs so that those of one substrate and seed, which may share a simulation, adjoin."""
+    """Yield runs so that those of one substrate and seed, which may share a simulation, adjoin.
+
+    Substrates take turns, so that on a first run each worker compiles different kernels.
+    """
     lanes: dict[str, list[Iterator[Run]]] = defaultdict(list)
     for row in rows:
         keep = settings.keep_states and row.record.role == "substrate"
         for substrate in row.searches:
             lane = lanes[substrate.fingerprint() if substrate else row.record.contender]
             lane.append(row.runs(substrate, row.seeds, keep_states=keep))
-    for lane in lanes.values():
-        for same_seed in zip_longest(*lane):
-            yield from filter(None, same_seed)
+    for same_seed in zip_longest(*chain.from_iterable(lanes.values())):
+        yield from filter(None, same_seed)
 
 
 def _tune(rows: list[Row], settings: Settings, ledger: Ledger, show: bool) -> xr.Dataset:

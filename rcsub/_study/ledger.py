@@ -1,15 +1,20 @@
 """Getting runs into the store: reuse what is there, compute the rest."""
 
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import count, groupby
+from typing import TypeAlias
 
 from rcsub._errors import UsageError
 from rcsub._store.records import RunRecord
 from rcsub._store.store import Store
-from rcsub._study.job import perform
+from rcsub._study.job import Delivery, perform
 from rcsub._study.pool import Died, Pool
 from rcsub._study.run import Run
+
+Stages: TypeAlias = Iterator[list[Run]]
+"""Lists of runs, each of which depends on the results of those before."""
 
 
 @dataclass
@@ -28,20 +33,52 @@ class Ledger:
 
     def fetch(self, runs: Iterable[Run], advance: Callable[[], None]) -> None:
         """Make sure of every run. Neighbours with one substrate and seed share a job."""
-        neighbours = groupby(self._missing(runs, advance), lambda run: (run.subject, run.seed))
+        neighbours = groupby(self._missing(runs, advance), _job_key)
         for run, delivery in self.pool.map_batches(perform, (list(job) for _, job in neighbours)):
-            if isinstance(delivery, Died):
-                self.lost[run.id] = f"{delivery}, twice"
-            elif delivery.refused:
-                raise UsageError(str(delivery.fault))
-            elif delivery.fault:
-                self.lost[run.id] = delivery.fault
-            else:
-                for group, files in delivery.groups.items():
-                    if group not in self.store:
-                        self.store.publish(group, files)
-                self.computed += 1
+            self._enter(run, delivery)
             advance()
+
+    def pursue(self, searches: Iterable[Stages], advance: Callable[[], None]) -> None:
+        """Make sure of the runs that each search yields, and then ask it for more.
+
+        No search waits for another, so a slow substrate leaves no worker idle.
+        """
+        jobs: OrderedDict[tuple[str, int], list[Run]] = OrderedDict()
+        waiting: dict[str, list[Stages]] = {}
+        lacking: Counter[Stages] = Counter()
+
+        def resume(search: Stages) -> None:
+            while not lacking[search] and (runs := next(search, None)) is not None:
+                for run in self._missing(runs, advance):
+                    jobs.setdefault(_job_key(run), []).append(run)
+                    waiting[run.id] = []
+                for run in (run for run in runs if run.id in waiting):
+                    waiting[run.id].append(search)
+                    lacking[search] += 1
+
+        for search in searches:
+            resume(search)
+        while jobs:  # again, if the retry of a dead worker's runs leads to more
+            queue = (jobs.popitem(last=False)[1] if jobs else None for _ in count())
+            for run, delivery in self.pool.map_batches(perform, queue):
+                self._enter(run, delivery)
+                advance()
+                for search in waiting.pop(run.id):
+                    lacking[search] -= 1
+                    resume(search)
+
+    def _enter(self, run: Run, delivery: Delivery | Died) -> None:
+        if isinstance(delivery, Died):
+            self.lost[run.id] = f"{delivery}, twice"
+        elif delivery.refused:
+            raise UsageError(str(delivery.fault))
+        elif delivery.fault:
+            self.lost[run.id] = delivery.fault
+        else:
+            for group, files in delivery.groups.items():
+                if group not in self.store:
+                    self.store.publish(group, files)
+            self.computed += 1
 
     def _missing(self, runs: Iterable[Run], advance: Callable[[], None]) -> Iterator[Run]:
         for run in runs:
@@ -52,6 +89,10 @@ class Ledger:
             else:
                 self.reused += not repeated
                 advance()
+
+
+def _job_key(run: Run) -> tuple[str, int]:
+    return run.subject, run.seed
 
 
 def is_stored(run: Run, store: Store) -> bool:

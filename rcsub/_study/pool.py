@@ -32,16 +32,20 @@ class Pool:
     """Runs jobs one after another, in this process."""
 
     def map(
-        self, function: Callable[[Item], Value], items: Iterable[Item]
+        self, function: Callable[[Item], Value], items: Iterable[Item | None]
     ) -> Iterator[tuple[Item, Value | Died]]:
-        """Yield each item with its result, as they finish. Items are drawn only as needed."""
-        for item in items:
+        """Yield each item with its result, as they finish. Items are drawn only as needed.
+
+        None stands for no work just now: the map ends there unless a job is still running.
+        """
+        waiting = iter(items)
+        while (item := next(waiting, None)) is not None:
             with worker.one_blas_thread(), redirect_stdout(sys.stderr):
                 result = function(item)
             yield item, result
 
     def map_batches(
-        self, function: Callable[[list[Item]], list[Value]], batches: Iterable[list[Item]]
+        self, function: Callable[[list[Item]], list[Value]], batches: Iterable[list[Item] | None]
     ) -> Iterator[tuple[Item, Value | Died]]:
         """Like `map`, item by item. If a worker dies, each item of its batch is retried alone."""
         again: list[Item] = []
@@ -85,7 +89,7 @@ class SlotPool(Pool, ABC):
         )
 
     def map(
-        self, function: Callable[[Item], Value], items: Iterable[Item]
+        self, function: Callable[[Item], Value], items: Iterable[Item | None]
     ) -> Iterator[tuple[Item, Value | Died]]:
         waiting = iter(items)
         upcoming = next(waiting, None)
@@ -99,6 +103,8 @@ class SlotPool(Pool, ABC):
                     jobs[slot], upcoming = upcoming, next(waiting, None)
             yield from results  # only now, so that workers are busy while the caller writes
             results = []
+            if upcoming is None and (upcoming := next(waiting, None)) is not None:
+                continue  # those results led to more work, and a slot may be free
             for slot, reply in list(self.finished(running)) if running or upcoming else []:
                 del running[slot]
                 fault, value = (None, reply) if isinstance(reply, Died) else reply

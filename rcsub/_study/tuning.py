@@ -16,7 +16,7 @@ from rcsub._progress import progress
 from rcsub._seeds import SEED_LIMIT
 from rcsub._states import text
 from rcsub._store.records import TrialRecord
-from rcsub._study.ledger import Ledger
+from rcsub._study.ledger import Ledger, Stages
 from rcsub._study.plan import Row
 from rcsub._study.run import TUNING_SEEDS, Run
 from rcsub._study.sampler import GaussianProcessSampler, share
@@ -109,8 +109,7 @@ def tune(rows: list[Row], settings: Settings, ledger: Ledger, show: bool) -> xr.
             for index in range(settings.searches)
         ]
         with progress("Tuning", len(searches) * settings.tune * TUNING_SEEDS, show) as advance:
-            for _ in range(settings.tune):
-                _step(searches, ledger, advance)
+            ledger.pursue((_trials(s, settings.tune, ledger, advance) for s in searches), advance)
     for search in searches:
         search.row.searches = []
     for search in searches:
@@ -118,17 +117,13 @@ def tune(rows: list[Row], settings: Settings, ledger: Ledger, show: bool) -> xr.
     return _trial_table(searches, rows)
 
 
-def _step(searches: list[Search], ledger: Ledger, advance: Callable[..., None]) -> None:
-    """Make one trial of every search, together, so that they fill the workers.
-
-    Trials are stored and samplers seeded, so an interrupted search replays without simulating.
-    """
-    asked = [search.ask() for search in searches]
-    runs = sorted((run for trial in asked for run in trial), key=lambda r: (r.subject, r.seed))
-    ledger.fetch(runs, advance)
-    advance(TUNING_SEEDS * len(asked) - len(runs))
-    for search, trial in zip(searches, asked, strict=True):
-        search.tell([_loss(run, ledger) for run in trial])
+def _trials(search: Search, count: int, ledger: Ledger, advance: Callable[..., None]) -> Stages:
+    """Trials are stored and samplers seeded, so a search resumes without simulating again."""
+    for _ in range(count):
+        runs = search.ask()
+        yield runs
+        advance(TUNING_SEEDS - len(runs))
+        search.tell([_loss(run, ledger) for run in runs])
 
 
 @contextmanager

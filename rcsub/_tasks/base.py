@@ -279,9 +279,8 @@ class Task(Model):
         return np.asarray(low + (drive.input - start) * (high - low) / (stop - start))
 
 
-def delayed(series: Floats, delays: Sequence[int]) -> Floats:
+def delayed(series: Floats, delays: range) -> Floats:
     """Column k holds series(t - delays[k]), and 0 before the series starts."""
-    longest = max(delays)
-    padded = np.concatenate([np.zeros(longest), series])
-    windows = np.lib.stride_tricks.sliding_window_view(padded, longest + 1)
-    return np.asarray(windows[:, longest - np.asarray(delays)])
+    padded = np.concatenate([np.zeros(delays[-1]), series])
+    newest_first = np.lib.stride_tricks.sliding_window_view(padded, delays[-1] + 1)[:, ::-1]
+    return np.array(newest_first[:, delays.start :: delays.step], order="C")

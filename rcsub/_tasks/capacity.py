@@ -158,5 +158,5 @@ class Parity(_Binary):
         return 30
 
     def targets(self, input: Floats) -> Floats:
-        window = delayed(self.bits(input), [0, *self.delays])
+        window = delayed(self.bits(input), range(self.delays.stop))
         return np.cumsum(window, axis=1)[:, 1:] % 2

@@ -1,3 +1,6 @@
+import pickle
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -5,6 +8,7 @@ import xarray as xr
 import rcsub
 from rcsub._seeds import SEED_LIMIT
 from rcsub._store.records import TrialRecord
+from rcsub._study.pool import SlotPool
 from toys import SHORT, Toy, quick, toy_recording
 
 
@@ -35,6 +39,41 @@ def test_the_best_trial_is_the_one_scored():
     np.testing.assert_array_equal(
         result.rows[0].scores, quick(Toy(size=8, **chosen)).rows[0].scores
     )
+
+
+class Unfair(SlotPool):
+    """Two slots, of which the first finishes only when the other has nothing to do."""
+
+    def __init__(self):
+        super().__init__([])
+        self.jobs = []
+
+    def slots(self):
+        return [0, 1]
+
+    def submit(self, slot, payload):
+        return pickle.loads(payload)
+
+    def finished(self, running):
+        function, runs = running[max(running)]
+        self.jobs.append(runs)
+        yield max(running), (None, function(runs))
+
+
+def test_a_slow_search_holds_up_no_other_and_changes_no_trial(monkeypatch):
+    study = {"contenders": {"slow": Toy(size=7), "fast": Toy(size=8)}, "tune": 9, "seeds": 1}
+    expected, pool = quick(**study), Unfair()
+    monkeypatch.setattr("rcsub._study.execute.open_pool", lambda *_: nullcontext(pool))
+    xr.testing.assert_equal(quick(**study).trials, expected.trials)
+    sizes = [runs[0].substrate.size for runs in pool.jobs if runs[0].tuning]
+    assert sizes == [7] * 2 + [8] * 27 + [7] * 25
+
+
+def test_searches_share_the_simulations_of_the_trials_that_they_have_in_common(monkeypatch):
+    pool = Unfair()
+    monkeypatch.setattr("rcsub._study.execute.open_pool", lambda *_: nullcontext(pool))
+    quick(Toy(size=8), tune=7, snr=["ideal", 40], seeds=1)
+    assert [len(runs) for runs in pool.jobs if runs[0].tuning] == [2] * 21
 
 
 class Cramped(Toy):
