@@ -17,6 +17,8 @@ import numpy as np
 import rcsub
 from rcsub._store.groups import encode, encode_attributes
 
+QUIETLY = {"jobs": 1, "show_progress": False}
+
 
 def write_table(folder, rows):
     values = np.random.default_rng(0).normal(size=(rows, 21))
@@ -29,8 +31,22 @@ def import_table(folder, rows):
     rcsub.save_states(recording, folder / f"{rows}.zarr")
 
 
+def longer(folder, steps):
+    split = [part * steps // 6500 for part in (500, 4000, 2000)]
+    rcsub.compare("esn", "narma20", seeds=3, split=split, **QUIETLY)
+
+
+def wider(folder, features):
+    rcsub.compare("esn", "narma10", seeds=3, features=features, **QUIETLY)
+
+
+def stream(folder, steps):
+    inputs = np.random.default_rng(0).uniform(-1, 1, steps)
+    rcsub.simulate("esn", inputs, out=folder / "streamed.zarr")
+
+
 def study(folder, runs):
-    settings = {"seeds": runs // 2, "split": (10, 60, 20), "jobs": 1, "show_progress": False}
+    settings = {"seeds": runs // 2, "split": (10, 60, 20), **QUIETLY}
     rcsub.compare("esn:size=5", "narma2", out=folder / f"study-{runs}", **settings)
 
 
@@ -73,6 +89,9 @@ def fresh(function, *arguments):
 
 def main(chosen):
     cases = {
+        "steps": (None, longer, "steps", 650, (6500, 65_000)),
+        "width": (None, wider, "features", 10, (100, 1000)),
+        "stream": (None, stream, "steps", 100, (100_000, 1_000_000)),
         "import": (write_table, import_table, "rows of 21 columns", 100, (40_000, 400_000)),
         "study": (None, study, "runs", 4, (200, 2000)),
         "show": (write_store, show, "runs", 10, (1000, 10_000)),
