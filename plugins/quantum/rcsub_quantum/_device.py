@@ -40,8 +40,8 @@ class IsingDevice(rcsub.Device):
     odd: Indices
     order: Indices
     tables: Floats
-    blocks: Floats
-    transfers: Floats
+    blocks: Floats | None
+    transfers: Floats | None
 
     @classmethod
     def assemble(cls, model: "Quantum", couplings: Floats, weights: Floats) -> Self:
@@ -82,8 +82,8 @@ class IsingDevice(rcsub.Device):
             odd=np.stack([odd.injected, odd.memory]),
             order=np.argsort(parities(d), kind="stable").astype(np.uintp),
             tables=tables.reshape(systems, -1, len(even)),
-            blocks=blocks,
-            transfers=transfers,
+            blocks=None if model.is_open else blocks.reshape(systems, driven, 2, -1),
+            transfers=transfers if model.is_open else None,
         )
 
     @property
@@ -108,7 +108,7 @@ class IsingDevice(rcsub.Device):
         size = len(self.tables) * len(self.order)
         rcsub.require_shapes(state, inputs, size, self.gains.shape[2])
         return evolve(
-            np.ascontiguousarray(state, np.float64),
+            np.array(state, np.float64),
             np.ascontiguousarray(inputs, np.float64),
             self.gains,
             self.offset,

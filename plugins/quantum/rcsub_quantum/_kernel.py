@@ -40,52 +40,47 @@ def _expand(injected: Floats, sigma: Floats, indices: Indices, terms: Floats) ->
 
 
 @rcsub.jit
-def _add_kraus(kraus: Floats, sigma: Floats, total: Floats, scratch: Floats) -> None:
-    """Add Σ_a K_a σ K_a† to `total`, in five real products each where complex ones take eight.
-
-    With K = P + iQ and M the real form of σ, that of K σ K† is A + B + (A - B - C)ᵀ, where
-    A = P M Pᵀ, B = Q M Qᵀ and C = (P + Q) M (P - Q)ᵀ. `kraus` is (P, Q or spare; i; a j).
-    """
-    d = len(sigma)
-    left = scratch[: kraus.size].reshape(kraus.shape)
-    abc = scratch[kraus.size :].reshape(3, d, d)
-    np.dot(kraus[:2].reshape(-1, d), sigma, left[:2].reshape(-1, d))
-    for i in range(d):
-        for n in range(kraus.shape[2]):
-            left[2, i, n] = left[0, i, n] + left[1, i, n]
-        for n in range(kraus.shape[2]):
-            kraus[2, i, n] = kraus[0, i, n] - kraus[1, i, n]
-    for part in range(3):
-        np.dot(left[part], kraus[part].T, abc[part])
-    for i in range(d):
-        for j in range(d):
-            total[i, j] += abc[0, i, j] + abc[1, i, j]
-            abc[2, i, j] = abc[0, i, j] - abc[1, i, j] - abc[2, i, j]
-    for i in range(d):
-        for j in range(d):
-            total[i, j] += abc[2, j, i]
-
-
-@rcsub.jit
 def _step_closed(
-    sigma: Floats, blocks: Floats, amplitudes: Floats, pure: bool, kraus: Floats, scratch: Floats
+    sigma: Floats, blocks: Floats, amplitudes: Floats, pure: bool, factors: Floats, squares: Floats
 ) -> None:
-    """σ ← Σ K σ K†.
+    """σ ← Σ_a K_a σ K_a†, in five real products each where complex ones take eight.
 
     A pure input has the Kraus operators K_a = Σ_b amplitude_b ⟨a|U|b⟩; a mixed one, each summand.
+    With K = P + iQ and M the real form of σ, that of K σ K† is A + B + (A - B - C)ᵀ, where
+    A = P M Pᵀ, B = Q M Qᵀ and C = (P + Q) M (P - Q)ᵀ.
+
+    The last two arguments are scratch. The rows of `factors` take P, Q and P - Q, then P M, Q M and
+    (P + Q) M, each flat over (i, a, j). `squares` takes A, B, C and Mᵀ. Every product in a closed
+    system has the form X Yᵀ, as each other form would be compiled separately.
     """
-    levels, d = len(amplitudes), kraus.shape[1]
-    before = sigma.copy().reshape(d, d)
+    levels, d, size = len(amplitudes), squares.shape[1], factors.shape[1]
+    height = levels * d
+    tall, wide = factors.reshape((6 * height, d)), factors.reshape((6, d, height))
+    for i in range(d):
+        for j in range(d):
+            squares[3, j, i] = sigma[i * d + j]
     sigma[:] = 0.0
-    flat = kraus[:2].reshape(-1)
     for b in range(levels):
-        if b == 0 or not pure:
-            flat[:] = 0.0
-        amplitude, block = amplitudes[b], blocks[b].reshape(-1)
-        for n in range(len(flat)):
-            flat[n] += amplitude * block[n]
-        if b == levels - 1 or not pure:
-            _add_kraus(kraus, before, sigma.reshape(d, d), scratch)
+        amplitude, adds = amplitudes[b], pure and b > 0
+        for part in range(2):
+            for n in range(size):
+                earlier = factors[part, n] if adds else 0.0
+                factors[part, n] = earlier + amplitude * blocks[b, part, n]
+        if pure and b < levels - 1:
+            continue
+        np.dot(tall[: 2 * height], squares[3].T, tall[3 * height : 5 * height])
+        for n in range(size):
+            factors[2, n] = factors[0, n] - factors[1, n]
+            factors[5, n] = factors[3, n] + factors[4, n]
+        for part in range(3):
+            np.dot(wide[3 + part], wide[part].T, squares[part])
+        for i in range(d):
+            for j in range(d):
+                sigma[i * d + j] += squares[0, i, j] + squares[1, i, j]
+                squares[2, i, j] = squares[0, i, j] - squares[1, i, j] - squares[2, i, j]
+        for i in range(d):
+            for j in range(d):
+                sigma[i * d + j] += squares[2, j, i]
 
 
 @rcsub.jit
@@ -108,20 +103,22 @@ def evolve(
     odd: Indices,
     order: Indices,
     tables: Floats,
-    blocks: Floats,
-    transfers: Floats,
+    blocks: Floats | None,
+    transfers: Floats | None,
 ) -> tuple[Floats, Floats]:
     """Return the new state and the expectation values (time, system × row of its table).
 
-    `blocks` is empty for open systems, and `transfers` for closed ones.
+    `blocks` is None for open systems, and `transfers` for closed ones, so that only the step that
+    is needed gets compiled. `state` is advanced in place.
     """
     systems, width, n_terms = tables.shape
-    levels, d = 1 << gains.shape[1], round(np.sqrt(len(order)))
-    state = state.copy()
+    levels, d = 1 << gains.shape[1], int(np.sqrt(len(order)))
     values = np.empty((len(inputs), systems * width))
     amplitudes, injected = np.empty(levels), np.empty(levels * levels)
-    terms, odd_terms = np.empty((min(BLOCK, len(inputs)), n_terms)), np.empty(odd.shape[1])
-    kraus, scratch = np.empty((3, d, levels * d)), np.empty(3 * (levels + 1) * d * d)
+    rows = min(BLOCK, len(inputs))
+    terms, read = np.empty((rows, n_terms)), np.empty((rows, width))
+    odd_terms = np.empty(odd.shape[1])
+    factors, squares = np.empty((6, levels * d * d)), np.empty((4, d, d))
     for system in range(systems):
         sigma = state[system * d * d : (system + 1) * d * d]
         for start in range(0, len(inputs), BLOCK):
@@ -129,9 +126,9 @@ def evolve(
             for t in range(count):
                 _prepare(inputs[start + t], gains[system], offset, pure, amplitudes, injected)
                 _expand(injected, sigma, even, terms[t])
-                if len(blocks):
-                    _step_closed(sigma, blocks[system], amplitudes, pure, kraus, scratch)
-                else:
+                if blocks is not None:
+                    _step_closed(sigma, blocks[system], amplitudes, pure, factors, squares)
+                if transfers is not None:
                     _expand(injected, sigma, odd, odd_terms)
                     _step_open(sigma, transfers[system], terms[t], odd_terms, order)
                 # The trace is conserved, so its rounding errors alone would never fade.
@@ -140,7 +137,7 @@ def evolve(
                     trace += sigma[i * (d + 1)]
                 for n in range(d * d):
                     sigma[n] *= 1 / trace
-            read = np.dot(terms[:count], tables[system].T)
+            np.dot(terms[:count], tables[system].T, read[:count])
             for t in range(count):
                 for n in range(width):
                     values[start + t, system * width + n] = read[t, n]
