@@ -33,15 +33,17 @@ def vibrate(
     extensions = np.empty((len(inputs), springs))
     now, change, velocity = np.zeros((4, n)), np.zeros((4, n)), np.zeros((2, n))
     load, mobility, force = np.zeros(n), np.zeros(n), np.zeros((2, n))
-    mobility[:free] = 1.0 / mass  # the anchors come next, and nothing moves them
-    span, trial_span = np.ones((2, width)), np.ones((2, width))
+    span, trial_span = np.zeros((2, width)), np.zeros((2, width))
     span_rate, pull = np.zeros((2, width)), np.zeros((2, width))
-    law, rest_length = np.zeros((4, width)), np.ones(width)
+    law, rest_length = np.zeros((4, width)), np.zeros(width)
+    for s in range(springs, width):
+        span[0, s] = trial_span[0, s] = 1.0
     for s in range(springs):
         rest_length[s] = _length(rest[0, s], rest[1, s])
         for k in range(4):
             law[k, s] = laws[k, s]
     for i in range(free):
+        mobility[i] = 1.0 / mass  # the anchors come next, and nothing moves them
         for k in range(4):
             now[k, i] = state[4 * i + k]
         velocity[0, i], velocity[1, i] = now[2, i], now[3, i]
