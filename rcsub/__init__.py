@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     from rcsub._result import load as load
     from rcsub._seeds import stream as stream
     from rcsub._states import Drive as Drive
+    from rcsub._steps import count_steps as count_steps
     from rcsub._store.archive import pack as pack
     from rcsub._store.datasets import open_states as open_states
     from rcsub._store.datasets import save_states as save_states
@@ -105,6 +106,7 @@ _EXPORTS = {
     "_result": ("Result", "load"),
     "_seeds": ("stream",),
     "_states": ("Drive",),
+    "_steps": ("count_steps",),
     "_store.archive": ("pack",),
     "_store.datasets": ("open_states", "save_states"),
     "_store.store": ("Store",),

@@ -27,8 +27,9 @@ _INSTALLED = tuple(sysconfig.get_path(key) for key in ("stdlib", "purelib", "pla
 _CORE = Path(__file__).parent
 _CORE_NUMERICS = (
     "_arrays.py", "_seeds.py", "_jit.py", "_substrate.py", "_states.py", "_measurement.py",
-    "_readout.py", "_ridge.py", "_tasks/*.py", "_closed_loop/*.py", "_diagnostics/*.py",
-    "_study/run.py", "_study/baseline.py", "_study/sweep.py", "_study/job.py", "_study/recorded.py",
+    "_readout.py", "_ridge.py", "_steps.py", "_tasks/*.py", "_closed_loop/*.py",
+    "_diagnostics/*.py", "_study/run.py", "_study/baseline.py", "_study/sweep.py", "_study/job.py",
+    "_study/recorded.py",
 )  # fmt: skip
 _GENERATED = ("__", "_abc_", "model_config", "model_fields", "model_computed_fields")
 

@@ -52,10 +52,6 @@ class Harness:
     n_feedback: int
     seed: int
 
-    def to_device(self, outputs: Floats) -> Floats:
-        middle, half = self._range()
-        return (outputs - middle) / half
-
     def from_device(self, feedback: Floats) -> Floats:
         middle, half = self._range()
         return feedback * half + middle

@@ -14,7 +14,6 @@ from rcsub_mass_spring._mesh import draw_mesh, spring_count
 JOLT = 0.1
 """Standard deviation of the initial velocities, in m/s."""
 
-MOST_STEPS = 1e7  # in one hold; more is a mistake of units
 _HAUSER = {"d3": 200.0, "drag": 0.0, "driven": 0.2, "hold": 0.001}
 
 
@@ -168,12 +167,4 @@ class MassSpring(rcsub.Substrate):
         frequency = math.sqrt(5 * stiffness / self.mass)
         decay = (5 * damping + self.drag) / self.mass
         rate = max(frequency / 0.3, decay)  # steps a second
-        needed = self.hold * rate if self.step is None else self.hold / self.step
-        if not needed <= MOST_STEPS:
-            thing, remedy = "The number of steps in one hold", "Shorten hold, or check the units"
-            raise rcsub.must(thing, f"be at most {MOST_STEPS:g}", f"{needed:.3g}", remedy)
-        steps = max(1, math.ceil(round(needed, 9)))
-        if self.hold / steps * rate > 2.5:
-            requirement = f"be below {2.5 / rate:.3g} s to resolve the fastest motion"
-            raise rcsub.must("step", requirement, self.step, "Shorten it, or give step=none")
-        return steps
+        return rcsub.count_steps(self.hold, self.step, accurate=1 / rate, longest=2.5 / rate)

@@ -16,7 +16,6 @@ BOLTZMANN = 1.380649e-16  # erg / K
 HBAR = 1.05457266e-27  # erg s
 CHARGE = 1.60217733e-19  # C
 
-MOST_STEPS = 1e7  # in one hold; more is a mistake of units
 _MICROWAVE_ONLY = ("microwave_ratio", "frequency", "input_phase")
 
 
@@ -242,12 +241,6 @@ class SpinTorque(rcsub.Substrate):
         angle = min(0.44, (2 * max(self.damping, 1e-4)) ** 0.2)
         # Thermal kicks, of variance `diffusion` times the step, stay near 0.07 rad or below.
         rate = max(max(precession, carrier) / angle, diffusion / 0.005)  # steps a ns
-        needed = self._duration * rate if self.step is None else self._duration / self.step
-        if not needed <= MOST_STEPS:
-            thing, remedy = "The number of steps in one hold", "Give times in ns and fields in Oe"
-            raise rcsub.must(thing, f"be at most {MOST_STEPS:g}", f"{needed:.3g}", remedy)
-        steps = max(1, math.ceil(round(needed, 9)))
-        if self._duration / steps * rate > 1.5:
-            requirement = f"be below {1.5 / rate:.3g} ns to resolve the fastest motion"
-            raise rcsub.must("step", requirement, self.step, "Shorten it, or give step=none")
-        return steps
+        return rcsub.count_steps(
+            self._duration, self.step, accurate=1 / rate, longest=1.5 / rate, unit="ns"
+        )

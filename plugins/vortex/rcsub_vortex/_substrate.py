@@ -1,6 +1,5 @@
 """The parameters of a vortex oscillator, its mask and its feedback line."""
 
-import math
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, Self
 
@@ -9,8 +8,6 @@ from pydantic import model_validator
 
 import rcsub
 from rcsub import Range, param
-
-MOST_STEPS = 1e5  # in one slot; more is a mistake of units
 
 
 class Vortex(rcsub.Substrate):
@@ -140,12 +137,6 @@ class Vortex(rcsub.Substrate):
             return 1
         excess = abs(self.current - self.critical_current) + self._swing + abs(self.feedback) / 2
         rate = 2 * self.damping * max(excess / self.critical_current, 1)
-        needed = 2 * self.slot * rate if self.step is None else self.slot / self.step
-        if not needed <= MOST_STEPS:
-            thing, remedy = "The number of steps in one slot", "Shorten slot, or check the units"
-            raise rcsub.must(thing, f"be at most {MOST_STEPS:g}", f"{needed:.3g}", remedy)
-        steps = max(1, math.ceil(round(needed, 9)))
-        if self.slot / steps * rate > 2:
-            requirement = f"be below {2 / rate:.3g} s to resolve the fastest relaxation"
-            raise rcsub.must("step", requirement, self.step, "Shorten it, or give step=none")
-        return steps
+        return rcsub.count_steps(
+            self.slot, self.step, accurate=0.5 / rate, longest=2 / rate, name="slot", most=1e5
+        )

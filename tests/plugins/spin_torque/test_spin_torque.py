@@ -225,7 +225,7 @@ def test_renormalising_does_not_hide_an_input_that_the_step_cannot_resolve():
     [
         ({"step": 0.1}, r"step must be below 0\.03\d+ ns .* but it is 0\.1\. Shorten"),
         ({"preset": "dejong2023", "field": 1e4}, "step must be below .* step=none"),
-        ({"step": 1e-11}, "steps in one hold must be at most .* Give times in ns"),
+        ({"step": 1e-11}, "steps in one hold must be at most .*times are in ns"),
         ({"hold": 0.1}, r"hold must reach one microwave period, 0\.556 ns"),
         ({"microwave": 0, "input_phase": 1}, "input_phase must be left alone when microwave is 0"),
         ({"temperature": 300, "damping": 0}, "temperature must be 0 without damping"),
