@@ -4,40 +4,60 @@ Commands import what they need when they run, so that `rcsub --help` loads typer
 """
 
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from rcsub._cli import archives, catalogue, dynamics, recordings, studies
 from rcsub._errors import RcsubError, UsageError
 
+_SECTIONS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Compare": (studies.compare, studies.run, studies.show, studies.report),
+    "Understand a substrate": (
+        catalogue.list_,
+        catalogue.describe,
+        recordings.simulate,
+        dynamics.diagnose,
+        dynamics.sweep,
+        dynamics.reproduce,
+    ),
+    "Bring your own": (recordings.inspect, recordings.import_),
+    "Archive": (archives.pack, archives.verify),
+}
+
+
+class _InSections(TyperGroup):
+    """Lists commands under their panels' titles, which typer does only through slow rich."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        commands: dict[str, Any] = dict(self.commands)
+        for title in _SECTIONS:
+            with formatter.section(title):
+                formatter.write_dl(
+                    [
+                        (name.ljust(max(map(len, commands))), command.get_short_help_str(100))
+                        for name, command in commands.items()
+                        if command.rich_help_panel == title
+                    ]
+                )
+
+
 app = typer.Typer(
+    cls=_InSections,
     help="Compare reservoir computing substrates, simulated or measured, on equal terms.\n\n"
-    "Start with `rcsub compare`.",
+    "Start with `rcsub compare`, then `rcsub report`. `rcsub COMMAND --help` gives the options.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (
-    studies.compare,
-    studies.run,
-    studies.show,
-    studies.report,
-    catalogue.list_,
-    catalogue.describe,
-    recordings.simulate,
-    dynamics.diagnose,
-    dynamics.sweep,
-    dynamics.reproduce,
-    recordings.inspect,
-    recordings.import_,
-    archives.pack,
-    archives.verify,
-):
-    app.command(command.__name__.rstrip("_"))(command)
-app.add_typer(catalogue.plugin, name="plugin")
+for title, commands in _SECTIONS.items():
+    for command in commands:
+        app.command(command.__name__.rstrip("_"), rich_help_panel=title)(command)
+app.add_typer(catalogue.plugin, name="plugin", rich_help_panel="Bring your own")
 
 
 def _print_version(asked: bool) -> None:

@@ -9,7 +9,9 @@ import rcsub
 from rcsub._cli.common import DEFAULT_STORE, AsJson, StorePath, print_json, say
 
 
-def pack(store: StorePath, out: Annotated[Path, Argument(metavar="OUT.zip")]) -> None:
+def pack(
+    store: StorePath, out: Annotated[Path, Argument(metavar="OUT.zip", help="A new file.")]
+) -> None:
     """Write a store as one zip archive, which commands read in place."""
     say(f"Wrote {rcsub.pack(store, out)}")
 

@@ -20,7 +20,10 @@ def list_(as_json: AsJson = False) -> None:
         print(catalogue_text(catalogue()))
 
 
-def describe(name: Annotated[str, Argument(metavar="NAME")], as_json: AsJson = False) -> None:
+def describe(
+    name: Annotated[str, Argument(metavar="NAME", help="Any name in `rcsub list`.")],
+    as_json: AsJson = False,
+) -> None:
     """Show the equations, parameters and presets behind a name."""
     from rcsub._report.listings import description, description_text
 

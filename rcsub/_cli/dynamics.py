@@ -39,7 +39,7 @@ def diagnose(
     figures: Figures = Path("figures"),
     as_json: AsJson = False,
 ) -> None:
-    """Measure memory, processing capacity, echo states, chaos and rank."""
+    """Measure memory, capacity, echo states, chaos and rank."""
     from rcsub._report.files import save_figure
 
     form = ",".join(f"D{degree + 1}" for degree in range(delays.count(",") + 1))
@@ -89,7 +89,7 @@ def sweep(
 
 def reproduce(
     name: Annotated[
-        str | None, Argument(metavar="[NAME]", help="Leave it out to list the experiments.")
+        str | None, Argument(metavar="NAME", help="Leave it out to list the experiments.")
     ] = None,
     full: Annotated[bool, Option("--full", help="The full size, not the quick one.")] = False,
     data: Annotated[Path | None, Option(metavar="DIR", help="The folder of its data.")] = None,

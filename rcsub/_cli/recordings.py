@@ -32,7 +32,7 @@ def simulate(
     seed: Seed = 0,
     out: Destination = Path("states.zarr"),
 ) -> None:
-    """Drive one device and store its states."""
+    """Drive one device and stream its states to disk."""
     from rcsub._recordings.select import read_series
 
     series = None if input is None else read_series(input)
@@ -51,7 +51,7 @@ def simulate(
 
 
 def inspect(
-    file: Annotated[Path, Argument(metavar="FILE")],
+    file: Annotated[Path, Argument(metavar="FILE", help="Text, NumPy, MATLAB, HDF5 or Excel.")],
     sheet: Sheet = None,
     decimal: Decimal = None,
     transpose: Transpose = False,
@@ -72,7 +72,7 @@ def inspect(
 
 
 def import_(
-    files: Annotated[list[str], Argument(metavar="FILE...", help="Files, patterns or a folder.")],
+    files: Annotated[list[str], Argument(metavar="FILE", help="Files, patterns or a folder.")],
     input: Annotated[
         list[str], Option(metavar="COLS", help="The drive; or FILE or FILE::COLS for another file.")
     ],

@@ -30,7 +30,7 @@ def compare(
     contenders: Annotated[
         list[str] | None,
         Argument(
-            metavar="[CONTENDER]...",
+            metavar="CONTENDER",
             help="NAME, NAME:key=value,key=value, or the path of a recording or a saved "
             "substrate.  [default: the five core substrates]",
         ),

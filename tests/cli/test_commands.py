@@ -1,8 +1,12 @@
+import re
+
 import numpy as np
 import pytest
+import typer.main
 import xarray as xr
 
 import rcsub
+from rcsub._cli import app
 from toys import install, python
 
 SHORT = "--split", "50,300,150", "--seeds", 2, "--jobs", 1
@@ -19,6 +23,11 @@ def test_help_loads_neither_numpy_nor_a_plugin():
     modules = loaded_by("--help")
     assert not modules & {"numpy", "pydantic", "pluggy"}
     assert not any(module.startswith("rcsub_") for module in modules)
+
+
+def test_help_lists_every_command_once(cli):
+    listed = re.findall(r"^  ([a-z]+)  ", cli("--help").out, re.M)
+    assert sorted(listed) == sorted(typer.main.get_command(app).commands)
 
 
 def test_list_loads_no_heavy_library():
