@@ -22,8 +22,9 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: $(VENV)/.dev
-	$(BIN)/python tests/benchmarks/growth.py
+BENCH ?= peers whole_job workers growth first_run
+bench: $(VENV)/.bench
+	@for name in $(BENCH); do echo "== $$name"; $(BIN)/python tests/benchmarks/$$name.py || exit; done
 
 schemas: $(VENV)/.dev
 	$(BIN)/python schemas/generate.py
@@ -38,4 +39,10 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/pip
 	$(INSTALL) '.[dev]'
+	@touch $@ $(VENV)/.installed
+
+# OpenPRC's own requirements include a 3-D viewer, which its solver does not need.
+$(VENV)/.bench: pyproject.toml | $(BIN)/pip
+	$(INSTALL) '.[bench]'
+	$(BIN)/pip install --quiet --no-deps openprc
 	@touch $@ $(VENV)/.installed

@@ -4,6 +4,8 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 import typer.main
 
@@ -34,15 +36,61 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
     assert len(namespace) > 2
 
 
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("rcsub ")]
+
+
+def write_the_files_that_examples_name():
+    u = np.random.default_rng(0).uniform(1, 3, 1500)
+    table = {"Time": np.arange(1500), "Drive": u} | {f"V{k}": np.roll(u, k) ** 2 for k in (1, 2)}
+    pd.DataFrame(table).to_csv("run.csv", index=False)
+    pd.DataFrame({"u": u, "y": table["V1"]}).to_csv("data.csv", index=False)
+    pd.DataFrame({"CH2": np.sin(np.arange(37 + 200 * 30))}).to_csv("scope.csv", index=False)
+    np.savetxt("drive.txt", u[:30])
+    np.savetxt("laser.txt", np.sin(np.arange(1500)) * u)
+    [study] = blocks(ROOT / "docs/studies.md", "toml")
+    study = study.replace("tune = 30", "tune = 1\nseeds = 1\nsplit = [20, 100, 50]")
+    Path("study.toml").write_text(study.replace("[50, 100, 200]", "[10, 20]"))
+
+
+# A later option overrides an earlier one, so these shrink an example and leave it as printed.
+SHRINK = {"--tune": "2", "--searches": "2"}
+ALWAYS = {"compare": "--seeds 1", "sweep": "--seeds 1", "diagnose": "--steps 3000"}
+FIRST = {
+    "diagnostics": "import run.csv --input Drive --states V*",
+    "storage": "compare esn:size=9 --task narma2 --seeds 1 --keep-states",
+}
+
+
+# plugins.md installs packages, so .ci/run follows it.
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if commands(p) and p.stem != "plugins"], ids=lambda page: page.stem
+)
+def test_commands_run(page, cli, monkeypatch, request):
+    monkeypatch.setattr("loky.cpu_count", lambda: 1)
+    write_the_files_that_examples_name()
+    examples = [FIRST[page.stem].split()] if page.stem in FIRST else []
+    for words in examples + commands(page):
+        if "--scheduler" in words or "leaderboard" in " ".join(words):
+            continue  # test_workers.py starts a cluster; the leaderboard takes hours
+        if "074_*.txt" in words:
+            [words[1]] = map(str, request.getfixturevalue("data").glob(f"nanowire/{words[1]}"))
+        if "study.zip/states/ID" in words:
+            words[1] = words[1].replace("ID", rcsub.Store("study.zip").names("states")[0])
+        smaller = [word for option in SHRINK.items() if option[0] in words for word in option]
+        printed = cli(*words, *smaller, *ALWAYS.get(words[0], "").split())
+        assert printed.code == 0, (words, printed.err)
+
+
 @each_page
 def test_commands_have_the_options_that_they_are_shown_with(page):
-    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
-    for words in (shlex.split(line, comments=True) for line in lines if line.startswith("rcsub ")):
-        command, arguments = typer.main.get_command(app), words[1:]
+    for words in commands(page):
+        command = typer.main.get_command(app)
         while hasattr(command, "commands"):
-            command = command.commands[arguments.pop(0)]
+            command = command.commands[words.pop(0)]
         options = {option for parameter in command.params for option in parameter.opts}
-        assert {word for word in arguments if re.match("--?[a-z]", word)} <= options
+        assert {word for word in words if re.match("--?[a-z]", word)} <= options
 
 
 @each_page
@@ -55,13 +103,6 @@ def test_links(page):
         if anchor:
             headings = re.findall("^#+ (.*)", file.read_text("utf-8").lower(), re.M)
             assert anchor in {re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings}
-
-
-def test_the_study_file_example_is_valid(tmp_path):
-    from rcsub._study.study_file import read_study
-
-    (tmp_path / "a.toml").write_text(blocks(ROOT / "docs/studies.md", "toml")[0])
-    assert len(read_study(tmp_path / "a.toml").contenders) == 3
 
 
 @pytest.mark.parametrize("name", rcsub.substrates())
