@@ -24,7 +24,7 @@ PENALTIES = 10.0 ** np.arange(-12, 1)
 def series(seed):
     """rcsub's NARMA10, since ReservoirPy's own pairs other inputs and so is another task."""
     task = rcsub.task("narma10")
-    u = task.drive(np.random.default_rng(seed)).input
+    u = task.drive(rcsub.stream(seed, "data")).input
     return 4 * u - 1, task.targets(u)[:, None]
 
 
