@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 from rcsub._arrays import Floats, as_series
 from rcsub._errors import must
 from rcsub._ridge import Spectrum, Triangle
-from rcsub._states import require_rows, trial_slices
+from rcsub._states import in_memory, require_rows, trial_slices
 
 PENALTIES = np.array([*10.0 ** np.arange(7, -25, -1), 0.0])
 """The penalties tried, strongest first so that a tie goes to the steadier readout."""
@@ -221,7 +221,9 @@ def _readings(states: xr.Dataset | ArrayLike) -> Floats:
         return as_series(states, "The states")
     if "states" not in states:
         raise must("The dataset's `states`", "be there", "missing", "Pass a state dataset")
-    return as_series(states["states"].transpose("time", ...).values, "The states")
+    return as_series(
+        in_memory(states, "The states")["states"].transpose("time", ...).values, "The states"
+    )
 
 
 def _origin(states: xr.Dataset) -> Any:

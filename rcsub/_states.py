@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from rcsub._arrays import Floats, Indices, as_floats, as_series, digest
 from rcsub._errors import UsageError, must
 from rcsub._params import explain
+from rcsub._resources import require_memory
 
 FORMAT = 1
 """The version of the layout of state datasets and stores."""
@@ -217,6 +218,13 @@ def require_format(found: object, thing: str) -> None:
         )
 
 
+def in_memory(dataset: xr.Dataset, thing: str) -> xr.Dataset:
+    """Load what a dataset has left on disk, unless it is too much."""
+    remedy = "Open it with xarray.open_zarr, and take the rows that you need with isel(time=...)"
+    require_memory(dataset.nbytes, thing, remedy)
+    return dataset.compute()
+
+
 def checked_states(states: object, thing: str = "The state dataset") -> xr.Dataset:
     """Return a state dataset in memory with time first, or say how it breaks the schema.
 
@@ -226,7 +234,7 @@ def checked_states(states: object, thing: str = "The state dataset") -> xr.Datas
     if not isinstance(states, xr.Dataset):
         raise must(thing, "be an xarray Dataset", f"a {type(states).__name__}", remedy)
     require_format(states.attrs.get("rcsub_format"), thing)
-    states = states.compute().assign_attrs(
+    states = in_memory(states, thing).assign_attrs(
         {"rcsub_format": FORMAT, "kind": "states"} | states.attrs
     )
     layout = {"states": "node", "input": "channel"} | (

@@ -100,3 +100,9 @@ def test_all_failures_are_reported_and_no_others():
     broken = with_device(run=first_channel_only, initial_state=lambda self, rng: self.poles * 0)
     names = [failure.name for failure in check_substrate(broken).failures]
     assert names == ["distinct initial states", "several channels"]
+
+
+@pytest.mark.parametrize("name", ["esn", "photonic", "soft-arm:water_density=0", "vortex"])
+def test_the_parameters_in_a_record_can_be_typed_again(name):
+    record = rcsub.substrate(name).record()
+    assert rcsub.substrate(record["name"], **record["parameters"]).record() == record

@@ -22,8 +22,7 @@ from zarr.storage import MemoryStore
 
 from rcsub._arrays import Floats
 from rcsub._errors import StoreError, must
-from rcsub._resources import require_memory
-from rcsub._states import require_format
+from rcsub._states import in_memory, require_format
 
 Location: TypeAlias = Path | zipfile.Path
 Files: TypeAlias = dict[str, bytes]
@@ -180,9 +179,18 @@ class _CheckedBuffers(Mapping[str, Buffer]):
 
     def __init__(self, group: Location) -> None:
         self._group, self._checksums = group, checksums(group)
+        # Zarr fills in a chunk whose name it does not find, so a wrong name must not get that far.
+        for name in self._checksums:
+            if not (group / name).is_file():
+                raise damaged(group, f"{name} is missing")
 
     def __getitem__(self, name: str) -> Buffer:
-        return Buffer.from_bytes(_checked(self._group, name, self._checksums[name]))
+        try:
+            return Buffer.from_bytes(_checked(self._group, name, self._checksums[name]))
+        except StoreError:
+            if checksums(self._group) == self._checksums:
+                raise
+        raise StoreError(f"{self._group} was replaced after it was opened. Open it again.")
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._checksums)
@@ -206,7 +214,4 @@ def open_dataset(group: Location) -> xr.Dataset:
 
 def read_dataset(group: Location) -> xr.Dataset:
     """Read a whole group into memory, checking every file."""
-    dataset = open_dataset(group)
-    remedy = "Open it with xarray.open_zarr, and take the rows that you need"
-    require_memory(dataset.nbytes, str(group), remedy)
-    return dataset.load()
+    return in_memory(open_dataset(group), str(group))

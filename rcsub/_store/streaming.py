@@ -1,5 +1,6 @@
 """Simulating straight to disk, so that only one block of readings is ever in memory."""
 
+import uuid
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from rcsub._arrays import Floats
+from rcsub._errors import UsageError
 from rcsub._progress import progress
 from rcsub._resources import require_disk
 from rcsub._states import Drive
@@ -45,5 +47,12 @@ def stream_states(
     with staging.publishing(target, target.parent, replace=True) as folder:
         require_disk(dataset.nbytes, folder.parent, "Simulate fewer steps, or choose another disk")
         write_in_blocks(folder, dataset, "states", blocks(), rows)
-        require_writable(out, dataset.attrs)  # hours may have passed
+        try:
+            require_writable(out, dataset.attrs)  # hours may have passed
+        except UsageError:
+            kept = folder.rename(target.with_name(f"{target.name}-{uuid.uuid4().hex[:8]}"))
+            raise UsageError(
+                f"{out} must stay as it was during the simulation, but other files came there. "
+                f"They are untouched, and the new states are in {kept}: move them where you like."
+            ) from None
     return open_dataset(target)

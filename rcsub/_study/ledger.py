@@ -58,14 +58,13 @@ class Ledger:
 
         for search in searches:
             resume(search)
-        while jobs:  # again, if the retry of a dead worker's runs leads to more
-            queue = (jobs.popitem(last=False)[1] if jobs else None for _ in count())
-            for run, delivery in self.pool.map_batches(perform, queue):
-                self._enter(run, delivery)
-                advance()
-                for search in waiting.pop(run.id):
-                    lacking[search] -= 1
-                    resume(search)
+        queue = (jobs.popitem(last=False)[1] if jobs else None for _ in count())
+        for run, delivery in self.pool.map_batches(perform, queue):
+            self._enter(run, delivery)
+            advance()
+            for search in waiting.pop(run.id):
+                lacking[search] -= 1
+                resume(search)
 
     def _enter(self, run: Run, delivery: Delivery | Died) -> None:
         if isinstance(delivery, Died):

@@ -3,10 +3,12 @@
 import os
 import sys
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent import futures
 from contextlib import contextmanager, redirect_stdout
 from importlib.machinery import PathFinder
+from itertools import count
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -48,14 +50,20 @@ class Pool:
         self, function: Callable[[list[Item]], list[Value]], batches: Iterable[list[Item] | None]
     ) -> Iterator[tuple[Item, Value | Died]]:
         """Like `map`, item by item. If a worker dies, each item of its batch is retried alone."""
-        again: list[Item] = []
-        for batch, results in self.map(function, batches):
-            if isinstance(results, Died):
-                again += batch
-            else:
+        waiting = iter(batches)
+        again: deque[list[Item]] = deque()
+        retries: set[int] = set()
+        queue = (again.popleft() if again else next(waiting, None) for _ in count())
+        for batch, results in self.map(function, queue):
+            retried = id(batch) in retries
+            retries.discard(id(batch))
+            if not isinstance(results, Died):
                 yield from zip(batch, results, strict=True)
-        for (item,), results in self.map(function, ([item] for item in again)):
-            yield item, results if isinstance(results, Died) else results[0]
+            elif retried:
+                yield batch[0], results
+            else:
+                again.extend([item] for item in batch)
+                retries.update(map(id, again))
 
     def close(self) -> None:
         """Stop whatever is still running."""

@@ -1,3 +1,4 @@
+import json
 import shutil
 import tracemalloc
 from types import SimpleNamespace
@@ -75,17 +76,51 @@ def test_a_lost_block_is_an_error_when_it_is_read(tmp_path, small_blocks):
         states["states"].load()
 
 
+def test_a_changed_name_among_the_checksums_is_damage_and_never_a_fill_value(tmp_path):
+    rcsub.simulate(Toy(), U, out=tmp_path / "s")
+    seal = tmp_path / "s/checksums/zarr.json"
+    original = seal.read_text()
+    for name in json.loads(original)["attributes"]:
+        seal.write_text(original.replace(f'"{name}"', f'"{name[:-1]}{chr(ord(name[-1]) ^ 1)}"'))
+        with pytest.raises(rcsub.StoreError, match="damaged"):
+            rcsub.open_states(tmp_path / "s")
+
+
+def test_a_dataset_that_was_replaced_is_not_called_damaged(tmp_path):
+    first, _ = (rcsub.simulate(Toy(), U, seed=seed, out=tmp_path / "s") for seed in (0, 1))
+    with pytest.raises(rcsub.StoreError, match="replaced after it was opened"):
+        first.load()
+
+
+def test_files_that_arrive_meanwhile_and_the_new_states_are_both_kept(tmp_path):
+    class Intruded(Toy):
+        def build(self, n_inputs, rng):
+            (tmp_path / "s").mkdir()
+            (tmp_path / "s/notes.txt").touch()
+            return super().build(n_inputs, rng)
+
+    with pytest.raises(rcsub.UsageError, match=r"the new states are in .*/s-"):
+        rcsub.simulate(Intruded(), U, out=tmp_path / "s")
+    assert (tmp_path / "s/notes.txt").exists()
+    assert rcsub.open_states(*tmp_path.glob("s-*")).sizes["time"] == len(U)
+
+
 def test_refusals_come_before_any_work(tmp_path, monkeypatch):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/notes.txt").touch()
     with pytest.raises(rcsub.UsageError, match="new or empty folder"):
         rcsub.simulate(Toy(pole=1e30), U, out=tmp_path / "mine")
-    rcsub.simulate(Toy(), U, out=tmp_path / "s")
+    lazy = rcsub.simulate(Toy(), U, out=tmp_path / "s")
     monkeypatch.setattr("rcsub._resources.memory_limit", lambda: 20_000)
     with pytest.raises(rcsub.UsageError, match="pass `out`"):
         rcsub.simulate(Toy(), U)
-    with pytest.raises(rcsub.UsageError, match=r"xarray\.open_zarr"):
-        rcsub.open_states(tmp_path / "s")
+    for load in (
+        lambda: rcsub.open_states(tmp_path / "s"),
+        lambda: rcsub.evaluate(lazy, "memory"),
+        lambda: rcsub.fit(lazy, U),
+    ):
+        with pytest.raises(rcsub.UsageError, match=r"xarray\.open_zarr"):
+            load()
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
     with pytest.raises(rcsub.UsageError, match="1 kB of free disk space"):
         rcsub.simulate(Toy(pole=1e30), U, out=tmp_path / "s")

@@ -8,7 +8,7 @@ import xarray as xr
 import rcsub
 from rcsub._seeds import SEED_LIMIT
 from rcsub._store.records import TrialRecord
-from rcsub._study.pool import SlotPool
+from rcsub._study.pool import Died, SlotPool
 from toys import SHORT, Toy, quick, toy_recording
 
 
@@ -67,6 +67,22 @@ def test_a_slow_search_holds_up_no_other_and_changes_no_trial(monkeypatch):
     xr.testing.assert_equal(quick(**study).trials, expected.trials)
     sizes = [runs[0].substrate.size for runs in pool.jobs if runs[0].tuning]
     assert sizes == [7] * 2 + [8] * 27 + [7] * 25
+
+
+@pytest.mark.parametrize("deaths", [1, 2])
+def test_a_search_goes_on_at_once_after_a_death(monkeypatch, deaths):
+    class Deadly(Unfair):
+        def finished(self, running):
+            [(slot, reply)] = super().finished(running)
+            doomed = sum(job[0].id == self.jobs[0][0].id for job in self.jobs)
+            dies = self.jobs[-1][0].id == self.jobs[0][0].id and doomed <= deaths
+            yield slot, Died("it died") if dies else reply
+
+    pool = Deadly()
+    monkeypatch.setattr("rcsub._study.execute.open_pool", lambda *_: nullcontext(pool))
+    result = quick({"a": Toy(size=7), "b": Toy(size=8)}, tune=3, seeds=1)
+    assert np.isinf(result.trials["loss"]).sum() == deaths - 1
+    assert [job[0].id for job in pool.jobs[:5]].count(pool.jobs[0][0].id) == 2
 
 
 def test_searches_share_the_simulations_of_the_trials_that_they_have_in_common(monkeypatch):

@@ -90,7 +90,7 @@ class Photonic(rcsub.Substrate):
         super().__init__(**parameters)
         # Not in a validator, which could not tell the user's values from a preset's.
         for key, cause in self._unused().items():
-            if self.given.get(key) is not None:
+            if self.given.get(key) not in (None, type(self).model_fields[key].default):
                 raise rcsub.must(
                     f"{self.name}: {key}",
                     f"be left out with {cause}, where it has no effect",

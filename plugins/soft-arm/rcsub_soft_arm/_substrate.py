@@ -86,7 +86,10 @@ class SoftArm(rcsub.Substrate):
         if self.sensors > self.segments:
             requirement = f"be at most the {self.segments} segments"
             raise rcsub.must("sensors", requirement, self.sensors, "Raise segments")
-        if not self.water_density and "drag_coefficient" in self.model_fields_set:
+        if (
+            not self.water_density
+            and self.drag_coefficient != SoftArm.model_fields["drag_coefficient"].default
+        ):
             requirement, remedy = "be left out without water", "Drop it, or set water_density"
             raise rcsub.must("drag_coefficient", requirement, self.drag_coefficient, remedy)
         self._steps()
