@@ -130,32 +130,39 @@ def _product(out: Floats, signals: Floats, links: Pair) -> None:
 def run_loop(
     signals: Floats,
     symbol: NDArray[np.intp],
+    age: NDArray[np.intp],
     teacher: NDArray[np.intp],
     inputs: Floats,
     symbols: NDArray[np.intp],
     states: Floats,
     every: int,
+    readouts: Floats,
     into_kicks: Pair,
     into_input_units: Pair,
     into_chaotic_units: Pair,
+    into_gates: Pair,
     into_scores: Pair,
     offsets: Floats,
+    timeouts: Floats,
     leak: float,
 ) -> None:
     """Advance copies of an itinerant network, one in each column of `signals` and `symbol`.
 
     The rows of `signals` are the chaotic units, the input units, the kicks, the symbol one-hot
     and the outside inputs. A `teacher` that has rows sets the symbol; otherwise the classifier
-    does. `symbols` gets the symbol of each step, and `states` the units after `every` steps.
+    does, once the present symbol's gate is above 0 or its `age` in steps reaches its timeout.
+    `symbols` gets the symbol of each step, and `states` the units after `every` steps. `readouts`
+    gets the gates and, where a visit may end, the scores; it has a row a step, or just one.
     """
     size, units, copies = len(into_chaotic_units[0]), states.shape[1], len(symbol)
     count = len(offsets)
-    field, scores = np.empty((units, copies)), np.empty((count, copies))
+    field = np.empty((units, copies))
     state = signals[:units].reshape(-1)
     for t in range(len(symbols)):
         for copy in range(copies):
-            if len(teacher):
-                symbol[copy] = teacher[t, copy]
+            if len(teacher) and teacher[t, copy] != symbol[copy]:
+                symbol[copy], age[copy] = teacher[t, copy], 0
+            age[copy] += 1
             symbols[t, copy] = symbol[copy]
             for j in range(count):
                 signals[units + count + j, copy] = j == symbol[copy]
@@ -169,10 +176,18 @@ def run_loop(
             _rates(states[t // every].reshape(-1), state, False)
         if len(teacher):
             continue
-        _product(scores, signals, into_scores)
+        gates, scores = readouts[t % len(readouts), 0], readouts[t % len(readouts), 1]
+        _product(gates, signals, into_gates)
+        scored = False
         for copy in range(copies):
             now = best = symbol[copy]
+            if not (gates[now, copy] > 0 or age[copy] >= timeouts[now]):
+                continue
+            if not scored:
+                _product(scores, signals, into_scores)
+                scored = True
             for j in range(count):
                 if scores[j, copy] + offsets[now, j] > scores[best, copy] + offsets[now, best]:
                     best = j
-            symbol[copy] = best
+            if best != now:
+                symbol[copy], age[copy] = best, 0

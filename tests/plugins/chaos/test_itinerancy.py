@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 import rcsub
 from rcsub_chaos import Itinerant, Itinerary, TrainingError, embed, follow_matrix, follow_sequence
 from rcsub_chaos._experiments import itinerancy, itinerancy_figures
-from rcsub_chaos._itinerancy import chain, markov
+from rcsub_chaos._itinerancy import calibration, chain, embedding, markov
 from rcsub_chaos._itinerancy.classifier import fit_classifier
 from rcsub_chaos._itinerancy.loop import Copies
 
@@ -30,7 +30,7 @@ def embedded():
 
 @pytest.fixture(scope="module")
 def wandering(embedded):
-    return follow_matrix(embedded, SKEWED, DWELL, visits=100, tolerance=0.2, **QUIET)
+    return follow_matrix(embedded, SKEWED, DWELL, tolerance=0.2, **QUIET)
 
 
 @pytest.fixture(scope="module")
@@ -46,16 +46,19 @@ def arbitrary():
         "output_weights": (14, 2),
         "classifier": (20, 3),
         "offsets": (3, 3),
+        "gates": (20, 3),
     }
     draw = rng(1)
     arrays = {key: draw.normal(0, 0.6, shape) for key, shape in shapes.items()}
-    return Itinerant(input_size=6, **arrays | {"offsets": arrays["offsets"] - 3 * np.eye(3)})
+    arrays |= {"offsets": arrays["offsets"] - 30 * np.eye(3), "timeouts": [0.005, 0.009, 0.007]}
+    return Itinerant(input_size=6, **arrays)
 
 
 def test_the_loop_follows_its_equations(arbitrary):
     net, device = arbitrary, arbitrary.device(2)
     state, inputs = device.initial_state(rng()), rng().uniform(-1, 1, (60, 2))
-    x, h, symbol = state[:13], state[13:19], int(state[-1])
+    x, h, symbol, age = state[:13], state[13:19], int(state[-2]), round(1000 * state[-1])
+    causes = set()
     readings = device.run(state, inputs, rng())[1]
     for u, read in zip(inputs, readings, strict=True):
         drive = net.kick_weights @ (h @ net.kick_readout) + net.input_weights @ u
@@ -63,8 +66,12 @@ def test_the_loop_follows_its_equations(arbitrary):
         h = h + 0.1 * (np.tanh(net.input_network @ h + net.symbol_weights[:, symbol]) - h)
         expected = np.r_[x, np.r_[x, 1] @ net.output_weights, symbol]
         np.testing.assert_allclose(read, expected, atol=1e-11)
-        symbol = np.argmax(np.r_[x, h, 1] @ net.classifier + net.offsets[symbol])
-    assert len(set(readings[:, -1])) > 1
+        age += 1
+        is_open = np.r_[x, h, 1] @ net.gates[:, symbol] > 0
+        if is_open or age >= (5, 9, 7)[symbol]:
+            symbol, age = np.argmax(np.r_[x, h, 1] @ net.classifier + net.offsets[symbol]), 0
+            causes.add("gate" if is_open else "timeout")
+    assert causes == {"gate", "timeout"}
 
 
 def test_copies_side_by_side_equal_single_runs(arbitrary):
@@ -72,7 +79,8 @@ def test_copies_side_by_side_equal_single_runs(arbitrary):
     start = loop.started(np.arange(11) % 3, rng())
     _, symbols, units = loop.free(start, 40, 4)
     for copy in range(11):
-        alone = loop.free(Copies(start.units[:, [copy]], start.symbol[[copy]]), 40, 4)
+        one = Copies(start.units[:, [copy]], start.symbol[[copy]], start.age[[copy]])
+        alone = loop.free(one, 40, 4)
         np.testing.assert_array_equal(alone[1][:, 0], symbols[:, copy])
         np.testing.assert_allclose(alone[2][0], units[copy], atol=1e-11)
 
@@ -114,12 +122,59 @@ def test_a_true_chain_shows_its_matrix_and_entropy(seed):
     assert itinerary.entropy() == pytest.approx(markov.entropy_rate(matrix), abs=0.05)
 
 
-def test_a_periodic_orbit_with_the_right_odds_is_rejected(embedded):
-    branched = itinerancy.MATRICES["branched"]
-    itinerary = Itinerary.of_steps([np.tile([0, 1, 0, 2], 100)], 2.0, 3)
-    assert chain._miss(itinerary, branched, np.full(3, 2.0), 0.01) is None
+def recorded(order):
+    """A run in which each entry of `order` lasts one step."""
+    left = order[:-1][np.diff(order) != 0]
+    return calibration.Record(order[:, None], left, np.empty((len(left), 3)))
+
+
+def test_a_periodic_orbit_with_the_right_odds_is_rejected(wandering):
+    run = recorded(np.tile([0, 1, 0, 2], 100))
+    assert chain._Design(itinerancy.MATRICES["branched"], np.full(3, 2.0), 0.1).miss(run, 2) is None
     with pytest.raises(TrainingError, match=r"entropy of the next symbol.*0\.00 bits"):
-        chain._require_itinerancy(embedded, itinerary, branched, rng())
+        chain._require_itinerancy(wandering, run.itinerary(2.0), rng())
+    with pytest.raises(TrainingError, match="only their timeout ends"):
+        chain._require_itinerancy(wandering, run.itinerary(6.0), rng())
+
+
+@pytest.mark.parametrize(
+    ("order", "odds", "message"),
+    [
+        (np.tile([0, 1, 0, 2], 20), 0.5, "Row 0 .* 2 standard errors to spare"),
+        (np.tile([0, 1, 0, 2], 500), 0.59, "Row 0 .* 2 standard errors to spare"),
+        (np.tile([0, 1], 500), 0.95, "Row 0 .* hold every transition"),
+        (np.r_[np.tile([0, 1, 0, 2], 500), np.zeros(500, int)], 0.5, "mean dwell in symbol 0"),
+    ],
+    ids=["too short to tell", "within by luck", "a transition missing", "stuck at the end"],
+)
+def test_a_doubtful_run_does_not_pass(order, odds, message):
+    design = chain._Design(np.array([[0, odds, 1 - odds], [1, 0, 0], [1, 0, 0]]), np.ones(3), 0.1)
+    with pytest.raises(TrainingError, match=message):
+        raise design.miss(recorded(order), 1.0)
+
+
+@pytest.mark.parametrize("odds", [[0, 0.8, 0.1, 0, 0.1, 0], [0.2, 0.2, 0, 0.2, 0.2, 0.2]])
+@pytest.mark.parametrize("width", [1, 1e-3])
+def test_offsets_give_the_odds_though_visits_end_in_tight_clusters(odds, width):
+    centres = rng().normal(size=(3, 6))
+    fitted, fresh = (
+        np.tile(centres, (1000, 1)) + rng(k).normal(0, width, (3000, 6)) for k in (1, 2)
+    )
+    chosen = np.argmax(fresh + calibration.offsets_for(np.array(odds), fitted), axis=1)
+    np.testing.assert_allclose(np.bincount(chosen, minlength=6) / 3000, odds, atol=0.03)
+
+
+def test_kicks_do_not_depend_on_the_symbol_before_among_five():
+    network = Itinerant(symbols=5, size=4, dt=0.002, min_exponent=None).drawn()
+    loop, before = network.loop(), np.arange(1, 5)
+    start, _ = loop.held(loop.started(before, rng()), before, 300)
+    kicks = loop.held(start, np.zeros(4, int), 150, 1)[1][..., 4:] @ network.kick_readout
+    assert np.ptp(kicks, axis=0).max() < 3e-3
+
+
+def test_a_network_whose_chaos_ends_is_rejected(arbitrary):
+    resting = arbitrary.replace(weights=0.1 * arbitrary.weights)
+    assert "over by then in 32 of them" in str(embedding._passing_chaos(resting, rng()))
 
 
 def test_each_symbol_draws_its_pattern(embedded):
@@ -194,6 +249,8 @@ def test_bad_matrices_and_dwells(arbitrary, matrix, dwell, message):
         (lambda net: follow_sequence(net, [0, 1], 0.1), "no shorter than a pattern"),
         (lambda net: follow_sequence(Itinerant(), [0, 1]), "have its patterns embedded"),
         (lambda net: embed([[0, 1]] * 2, net), "curves must be 3, one a symbol"),
+        (lambda net: follow_matrix(net, UNIFORM, 2, tolerance=0), "tolerance must be above 0"),
+        (lambda net: net.replace(gates=None), "timeouts must be left out without gates"),
         (lambda net: net.run(0), "length of a run must be at least"),
         (lambda net: net.replace(window=0.2), "twice the kick"),
         (lambda net: net.replace(offsets=np.eye(2)), r"offsets must be \(3, 3\)"),

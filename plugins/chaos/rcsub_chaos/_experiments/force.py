@@ -132,5 +132,8 @@ def _draw_switches(output: Floats) -> "Figure":
         axis.plot(*stretch[:-_SCORED].T, color="0.4", linewidth=0.4, label="after the switch")
         axis.plot(*stretch[-_SCORED:].T, color=rcsub.COLOURS[0], linewidth=1.2, label="settled")
         axis.set(title=f"{_CYCLES[before]} to {_CYCLES[after]}", aspect="equal")
-    figure.legend(*axis.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+        axis.set(xlabel="output 0", ylabel="output 1", xticks=(-1, 0, 1), yticks=(-1, 0, 1))
+        axis.label_outer()
+    lines, labels = axis.get_legend_handles_labels()
+    figure.legend(lines, labels, loc="outside lower center", ncols=3, frameon=False)
     return figure

@@ -126,6 +126,7 @@ def _draw_timing(data: xr.Dataset) -> "Figure":
     labels = ("three units, five trials", "output and target", "spread between trials")
     for axis, label in zip(axes[:, 0], labels, strict=True):
         axis.set_ylabel(label)
+    figure.suptitle("Shaded: the trained window. Thick grey: the target. Dashed: the push.")
     return figure
 
 
@@ -135,5 +136,8 @@ def _draw_curves(data: xr.Dataset) -> "Figure":
         axis.plot(*data["target"].values[cue].T, color="0.8", linewidth=4)
         axis.plot(*data["output"].values[cue, condition].T, color=rcsub.COLOURS[cue], linewidth=0.5)
         axis.set(title="" if cue else _CONDITIONS[condition], aspect="equal")
-        axis.set(xlim=(-1.5, 1.5), ylim=(-1.5, 1.3))
+        axis.set(xlim=(-1.5, 1.5), ylim=(-1.5, 1.3), xticks=(-1, 0, 1), yticks=(-1, 0, 1))
+        axis.set(xlabel="output 0", ylabel=f"cue {cue}: output 1")
+        axis.label_outer()
+    figure.suptitle(f"{_TRIALS} trials over the target (grey)")
     return figure

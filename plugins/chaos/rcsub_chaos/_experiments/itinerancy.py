@@ -32,19 +32,20 @@ class Itinerancy(rcsub.Experiment):
     """A chaotic network switches between three patterns with designed odds (Inoue 2020).
 
     300 chaotic and 200 input units, with windows of 0.6 s and dwells of 2 s. `--full` has the
-    authors' 1,000 and 500 units at their gain of 1.5, with windows of 1 s and dwells of 3 s.
+    authors' 1,000 and 500 units, windows of 1 s and dwells of 3 s. Its gain is 1.9: at their 1.5,
+    visits still agree after 3 s, and the loop becomes periodic.
     """
 
     name = "itinerancy"
 
     def run(self, setup: rcsub.Setup) -> rcsub.Outcome:
-        network, epochs, every, dwell = Itinerant(), 30, 2, 2.0
+        network, every, dwell = Itinerant(), 2, 2.0
         if setup.full:
-            network = Itinerant(size=1000, density=0.1, input_size=500, window=1.0, gain=1.5)
-            network = network.replace(min_exponent=0.03, kick_strength=2)
-            epochs, every, dwell = 100, 4, 3.0
+            network = Itinerant(size=1000, density=0.1, input_size=500, window=1.0, gain=1.9)
+            network = network.replace(min_exponent=0.05, kick_strength=4)
+            every, dwell = 4, 3.0
         seed = setup.seed
-        network = embed(lissajous(), network, epochs=epochs, every=every, seed=seed)
+        network = embed(lissajous(), network, every=every, seed=seed)
         order = markov.sample(MATRICES["uniform"], 0, _SWITCHES, rcsub.stream(seed, "test order"))
         patterns = _patterns(network, network.play(order, 2 * network.window, seed=seed))
         findings = [below("NMSE of the worst pattern, after the kick", _error(patterns), 0.01)]

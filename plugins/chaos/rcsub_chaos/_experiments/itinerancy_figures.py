@@ -17,12 +17,15 @@ _VISITS_SHOWN = 30
 
 
 def patterns(data: xr.Dataset) -> "Figure":
-    figure, axes = rcsub.new_figure(1, 3, size=(8, 3), sharey=True)
+    figure, axes = rcsub.new_figure(1, 3, size=(8, 3.4), sharey=True)
     for symbol, axis in enumerate(axes[0]):
         drawn = data["output"].values[data["symbol"].values == symbol]
         axis.plot(*data["target"].values[symbol].T, color="0.8", linewidth=4)
         axis.plot(*drawn.T, color=rcsub.COLOURS[symbol], linewidth=0.4)
         axis.set(title=f"{_LETTERS[symbol]}: {len(drawn)} visits", aspect="equal")
+        axis.set(xlabel="output 0", ylabel="output 1", xticks=(-1, 0, 1), yticks=(-1, 0, 1))
+        axis.label_outer()
+    figure.suptitle("What each visit drew after its kick, over the target (grey)")
     return figure
 
 

@@ -29,6 +29,8 @@ _TRAIN_FROM = 10
 """Time constants after a switch. Before that the error is the old state's, and no weight helps."""
 _TRIALS, _TESTS = 16, 3
 _STRIDE = 2
+_PROBES, _WAIT, _APART, _NUDGE = 32, 1000, 500, 1e-6
+"""32 visits are held for 1,000 time constants, and each must part from a twin in 500 more."""
 
 
 def embed(
@@ -40,7 +42,7 @@ def embed(
     every: int = 2,
     ridge: float = 1.0,
     tolerance: float | None = 0.01,
-    attempts: int = 3,
+    attempts: int = 5,
     seed: int = 0,
     show_progress: bool = True,
 ) -> Itinerant:
@@ -60,8 +62,8 @@ def embed(
         seed: Of the network, unless its weights are given, and of the trials.
 
     Raises:
-        TrainingError: If in each attempt a pattern misses the tolerance, or the Lyapunov exponent
-            falls below half of `min_exponent`.
+        TrainingError: If in each attempt a pattern misses the tolerance, the Lyapunov exponent
+            falls below half of `min_exponent`, or the chaos does not last.
     """
     network = network or Itinerant(symbols=len(patterns))
     require_count("epochs", epochs)
@@ -76,12 +78,13 @@ def embed(
     for attempt in range(attempts if network.weights is None else 1):
         drawn = network.replace(draw=network.draw + attempt).drawn(seed)
         weights = _train_innate(drawn, epochs, units, every, rng, show_progress)
-        trained = drawn.with_arrays(weights=weights, classifier=None, offsets=None)
+        trained = drawn.with_arrays(weights=weights).opened()
         rates = pattern_trials(trained, rng)[:, :, ::_STRIDE]
         trained = trained.replace(output_weights=fit_outputs(rates, targets[:, ::_STRIDE], ridge))
         fault = _poor_pattern(trained, targets, tolerance, rng)
         if network.weights is None and network.min_exponent is not None:
             fault = fault or _lost_chaos(trained, network.min_exponent / 2, rng)
+            fault = fault or _passing_chaos(trained, rng)
         if fault is None:
             return trained
     raise cast(TrainingError, fault)
@@ -108,6 +111,26 @@ def _lost_chaos(network: Itinerant, least: float, rng: np.random.Generator) -> T
         f"stay above {least:g} / tau",
         f"{exponent:.2g} / tau",
         "Raise gain or size, or lower epochs",
+    )
+
+
+def _passing_chaos(network: Itinerant, rng: np.random.Generator) -> TrainingError | None:
+    """One run can have a large exponent for seconds, and then fall onto a fixed point or cycle."""
+    from rcsub_chaos._itinerancy.loop import Copies
+
+    loop, symbols, size = network.loop(), np.arange(_PROBES) % network.symbols, network.size
+    old, _ = loop.held(loop.started(symbols, rng), symbols, network.steps(_WAIT * network.tau))
+    twins = Copies(np.tile(old.units, 2), np.tile(symbols, 2), np.tile(old.age, 2))
+    twins.units[:size, _PROBES:] += rng.normal(0, _NUDGE, (size, _PROBES))
+    twins, _ = loop.held(twins, twins.symbol, network.steps(_APART * network.tau))
+    apart = (twins.units[:size, :_PROBES] - twins.units[:size, _PROBES:]).std(axis=0)
+    if not (settled := np.count_nonzero(~(apart > _NUDGE))):
+        return None
+    return failed(
+        f"The chaos in {_PROBES} long visits",
+        f"last for {_WAIT} tau",
+        f"over by then in {settled} of them",
+        "Raise size or gain, or try another seed",
     )
 
 

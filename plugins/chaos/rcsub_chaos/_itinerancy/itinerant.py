@@ -27,11 +27,12 @@ class Itinerant(Recurrent):
 
     tau dh/dt = -h + tanh(A h + U onehot(s))
     tau dx/dt = -x + tanh(g J x + V C h + W_in u)
-    next s = argmax over j of ([x, h, 1] W_class)_j + B[s, j]
+    next s = argmax over j of ([x, h, 1] W_class)_j + B[s, j],  if ([x, h, 1] W_gate)_s > 0
 
     s is the symbol and u an outside disturbance. The readings are x, the outputs and s. The arrays
     come from `rcsub_chaos.embed`, then `follow_sequence` or `follow_matrix`. Without a classifier
-    the symbol never changes.
+    the symbol never changes, and without gates it may change at any step. A gate also counts as
+    open once its symbol has lasted for its timeout.
     """
 
     name = "itinerant"
@@ -52,7 +53,9 @@ class Itinerant(Recurrent):
     )
     input_scale: float = param(0.01, "A disturbance's weights are uniform within ± this.", ge=0)
     symbols: int = param(3, "Number of symbols, and so of patterns.", ge=2, le=16)
-    input_size: int = param(200, "Number of units in the input network.", ge=2)
+    input_size: int = param(
+        200, "Units in the input network; by default 100 more for each symbol beyond 3.", ge=2
+    )
     kick_strength: float = param(6.0, "Standard deviation of V; a kick peaks at 1.", gt=0)
     window: float = param(0.6, "Time from a switch to the end of its pattern.", unit="s", gt=0)
     first: int = param(0, "The symbol that a run starts in.", ge=0)
@@ -64,7 +67,16 @@ class Itinerant(Recurrent):
         None, "The readout of x, (size + 1, outputs), with the intercept in the last row."
     )
     classifier: ArrayParam | None = param(None, "W_class, (size + input_size + 1, symbols).")
+    gates: ArrayParam | None = param(None, "W_gate, (size + input_size + 1, symbols).")
+    timeouts: ArrayParam | None = param(None, "The longest visits, (symbols,).", unit="s")
     offsets: ArrayParam | None = param(None, "B, (symbols, symbols); rows are the present symbol.")
+
+    @model_validator(mode="after")
+    def _size_the_input_network(self) -> Self:
+        """With too few units, a kick depends on the symbol before it, and then so do the odds."""
+        if "input_size" not in self.model_fields_set:
+            object.__setattr__(self, "input_size", 100 * max(2, self.symbols - 1))
+        return self
 
     @model_validator(mode="after")
     def _require_consistency(self) -> Self:
@@ -76,6 +88,8 @@ class Itinerant(Recurrent):
             "kick_weights": (size, count),
             "output_weights": (size + 1, "outputs"),
             "classifier": (size + inner + 1, count),
+            "gates": (size + inner + 1, count),
+            "timeouts": (count,),
             "offsets": (count, count),
         }
         arrays = self.arrays()
@@ -84,6 +98,9 @@ class Itinerant(Recurrent):
         if 0 < len(missing := [key for key in _INPUT_NETWORK if key not in arrays]) < 3:
             thing = f"{missing[0]}, as a part of the input network,"
             raise rcsub.must(thing, "be given with the rest", "missing", "Give all three or none")
+        if self.timeouts is not None and self.gates is None:
+            requirement = "be left out without gates, where it has no effect"
+            raise rcsub.must("timeouts", requirement, "given", "Remove it, or give gates")
         if self.window < 2 * self.kick_time:
             requirement = f"be at least {2 * self.kick_time:g} s, twice the kick"
             raise rcsub.must("window", requirement, self.window, "Lengthen it")
@@ -136,10 +153,14 @@ class Itinerant(Recurrent):
 
         arrays, count = self.arrays() | self._drawn_arrays(rng), self.symbols
         h, kicks, symbol, outside = np.cumsum([self.size, self.input_size, count, count])
-        # The symbol's one-hot sums to 1, so its weights can carry the classifier's intercept.
-        classifier = arrays.get("classifier", np.zeros((kicks + 1, count))).T
-        intercept = np.repeat(classifier[:, -1:], count, axis=1)
         output_weights = self._output_weights()
+
+        def readout(key: str) -> Links:
+            """The symbol's one-hot sums to 1, so its weights can carry the intercept."""
+            always_one = np.vstack([np.zeros((kicks, count)), np.ones(count)])
+            weights, intercept = np.split(arrays.get(key, always_one).T, [-1], axis=1)
+            return Links.joined({0: weights, symbol: np.repeat(intercept, count, axis=1)})
+
         return Loop(
             labels=[
                 *(f"x{unit}" for unit in range(self.size)),
@@ -158,11 +179,14 @@ class Itinerant(Recurrent):
                     outside: self._input_weights(n_inputs, rng).T,
                 }
             ),
-            into_scores=Links.joined({0: classifier[:, :-1], symbol: intercept}),
+            into_gates=readout("gates"),
+            into_scores=readout("classifier"),
             offsets=arrays.get("offsets", np.zeros((count, count))).copy(),
+            timeouts=np.round(arrays.get("timeouts", np.full(count, np.inf)) / self.dt),
             output_weights=output_weights,
             channels=n_inputs,
             leak=self.dt / self.tau,
+            dt=self.dt,
             first=self.first,
             kick_steps=self.steps(self.kick_time),
         )
@@ -171,6 +195,10 @@ class Itinerant(Recurrent):
         """The device of `seed`, without a disturbance."""
         self.require_memory()
         return self.build(0, rcsub.stream(seed, "device", self.draw))
+
+    def opened(self) -> Self:
+        """Return the network without the feedback that changes its symbol."""
+        return self.replace(classifier=None, gates=None, timeouts=None, offsets=None)
 
     def require_patterns(self, penalty: float) -> None:
         needed = {"weights", "kick_weights", "kick_readout", "output_weights"}

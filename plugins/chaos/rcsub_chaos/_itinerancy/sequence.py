@@ -51,7 +51,7 @@ def follow_sequence(
         advance()
         classifier = fit_classifier(states, labels, network.symbols, penalty)
         advance()
-        network = network.replace(classifier=classifier, offsets=None, first=int(order[0]))
+        network = network.opened().replace(classifier=classifier, first=int(order[0]))
         loop = network.loop()
         start = loop.started(np.full(_COPIES, order[0]), rng)
         start, _, _ = loop.free(start, network.steps(dwells.sum()))
