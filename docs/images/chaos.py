@@ -17,5 +17,5 @@ with tempfile.TemporaryDirectory() as scratch:
     for experiment, seed in () if sys.argv[1:] else (("innate", 1), ("itinerancy", 0)):
         rcsub.reproduce(experiment, seed=seed, out=folder / "study.zarr", figures=folder)
     for name in ("innate-seed1.png", "itinerancy.png", "itinerancy-timeline.png"):
-        small = Image.open(folder / name).convert("RGB").quantize(32)
+        small = Image.open(folder / name).convert("RGB").quantize(128)
         small.save(Path(__file__).with_name(name), optimize=True)

@@ -33,7 +33,7 @@ class Itinerancy(rcsub.Experiment):
 
     300 chaotic and 200 input units, with windows of 0.6 s and dwells of 2 s. `--full` has the
     authors' 1,000 and 500 units, windows of 1 s and dwells of 3 s. Its gain is 1.9: at their 1.5,
-    visits still agree after 3 s, and the loop becomes periodic.
+    visits still differ too little after 3 s to end at random.
     """
 
     name = "itinerancy"

@@ -86,7 +86,7 @@ class Calibration:
     def run(self, visits: float) -> Record:
         """Run on for about this many visits in all."""
         network, count, blocks = self.network, len(self._copies.symbol), []
-        mean_dwell = markov.stationary(self._matrix) @ self._dwells
+        mean_dwell = float(markov.stationary(self._matrix) @ self._dwells)
         loop, steps = (
             network.loop(),
             network.steps(max(visits / count, _FEWEST_VISITS) * mean_dwell),

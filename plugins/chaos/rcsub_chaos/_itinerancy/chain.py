@@ -97,9 +97,8 @@ class _Design:
     def test_visits(self, scatter: Floats) -> float:
         """How many visits resolve the tolerance, given each symbol's `scatter` of dwells."""
         of_odds = np.sqrt(self.matrix * (1 - self.matrix)).max(axis=1)
-        each = (
-            np.maximum(of_odds, scatter).clip(_LEAST_SCATTER) * _RESOLUTION / self.tolerance
-        ) ** 2
+        deviation = np.maximum(of_odds, scatter).clip(_LEAST_SCATTER)
+        each = (deviation * _RESOLUTION / self.tolerance) ** 2
         return float((each / markov.stationary(self.matrix)).max())
 
     def miss(self, test: Record, dt: float) -> TrainingError | None:
@@ -128,7 +127,8 @@ def _scatter(itinerary: Itinerary) -> Floats:
     """For each symbol, the standard deviation of its dwells over their mean."""
     relative = itinerary.dwell / itinerary.mean_dwell[itinerary.order] - 1
     squares = np.bincount(itinerary.order, relative**2, itinerary.symbols)
-    return np.sqrt(squares / np.bincount(itinerary.order, minlength=itinerary.symbols).clip(1))
+    visits = np.bincount(itinerary.order, minlength=itinerary.symbols).clip(1)
+    return np.asarray(np.sqrt(squares / visits))
 
 
 def _require_itinerancy(network: Itinerant, itinerary: Itinerary, rng: np.random.Generator) -> None:

@@ -32,8 +32,8 @@ def gated(
     from rcsub_chaos._itinerancy.classifier import fit_classifier
 
     count, size = network.symbols, network.size
-    copies, states, symbol, age = _lessons(network, dwell_steps, rng)
-    age = age / dwell_steps[symbol]
+    copies, states, symbol, steps = _lessons(network, dwell_steps, rng)
+    age = steps / dwell_steps[symbol]
     for k in range(count):
         _require_spread(states[(symbol == k) & (np.abs(age - 1) < _HELD / _SAMPLES), :size], k)
     # One class for each symbol that is due to end, and a last one for all younger visits.
