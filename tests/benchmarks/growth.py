@@ -46,14 +46,13 @@ def stream(folder, steps):
 
 
 def study(folder, runs):
-    settings = {"seeds": runs // 2, "split": (10, 60, 20), **QUIETLY}
-    rcsub.compare("esn:size=5", "narma2", out=folder / f"study-{runs}", **settings)
+    """In a store of its own: a warm-up that reused runs would load no kernel."""
+    return rcsub.compare("esn:size=5", "narma2", seeds=runs // 2, split=(10, 60, 20), **QUIETLY)
 
 
 def write_store(folder, runs):
     """A study of ten contenders whose runs are all copies of one, which is quicker to make."""
-    study(folder, 2)
-    small = rcsub.load(folder / "study-2")
+    small = study(folder, 2)
     record = small.store.attributes(f"studies/{small.id}")
     files = encode(small.run("esn:size=5", "narma2"))
     store = rcsub.Store(folder / f"copies-{runs}", write=True)
