@@ -213,7 +213,7 @@ def _varies(readings: Floats, mean: Floats, spread: Floats) -> NDArray[np.bool_]
     last_bits = 4 * np.spacing(np.abs(mean))
     varies = spread > 2 * last_bits
     varies[~varies] = np.ptp(readings[:, ~varies], axis=0) > last_bits[~varies]
-    return varies & (spread > 0)
+    return np.asarray(varies & (spread > 0))
 
 
 def _readings(states: xr.Dataset | ArrayLike) -> Floats:

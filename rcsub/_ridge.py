@@ -97,7 +97,7 @@ class Spectrum:
         return np.asarray(self._values / (self._values**2 + penalty) * self._loadings)
 
     def coefficients(self, penalty: float | Floats) -> Floats:
-        coefficients = self._directions @ self._shares(penalty)
+        coefficients: Floats = self._directions @ self._shares(penalty)
         coefficients[0] += self._level
         return coefficients
 
