@@ -35,11 +35,17 @@ def draw(axis, table):
 
 def cell(table, name):
     [row] = [row for row in table.rows if row.record.contender == name]
+    text = f"{row.median:#.3g}".rstrip(".") if row.median else "0"
+    text = f"**{text}**" if row.rank == 1 else text
+    verdict = {"better": " +", "worse": " −"}.get(row.versus_baseline, "")
+    return text + verdict + " †" * (row.no_echo > row.scores.size / 10)
+
+
+def outranked(table):
+    """How many other substrates the leader is significantly better than."""
     leader = table.rows[0].record.contender
-    beaten = any((p.first, p.second, p.verdict) == (leader, name, "better") for p in table.pairs)
-    text = f"{row.median:#.3g}".rstrip(".")
-    text = f"**{text}**" if row.competes and not beaten else text
-    return text + " ↓" * (row.versus_baseline == "worse") + " †" * (row.no_echo > 0)
+    wins = [p for p in table.pairs if (p.first, p.verdict) == (leader, "better")]
+    return f"{sum(pair.second in names for pair in wins)} of {len(names) - 1}"
 
 
 figure, [axes] = rcsub.new_figure(1, len(tasks), size=(11, 4.4), sharey=True)
@@ -63,3 +69,5 @@ for snr in LOOKS:
     print(f"\n| | {' | '.join(f'`{task}`' for task in tasks)} |\n|---|{'---|' * len(tasks)}")
     for name in (*names, "linear"):
         print(f"| `{name}` | {' | '.join(cell(tables[task, snr], name) for task in tasks)} |")
+    wins = (outranked(tables[task, snr]) for task in tasks)
+    print(f"| The leader is better than | {' | '.join(wins)} |")
