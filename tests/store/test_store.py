@@ -129,7 +129,15 @@ def test_a_full_disk_leaves_the_store_whole(tmp_path, monkeypatch):
 def start(folder, *arguments):
     command = [sys.executable, *COMPARE, *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen(command, cwd=folder, env=environment(), start_new_session=True, **pipes)
+    # A shell's background job ignores Ctrl-C, and its children inherit that. A handler is not
+    # inherited, so under one the command starts as it would in a terminal.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return subprocess.Popen(
+            command, cwd=folder, env=environment(), start_new_session=True, **pipes
+        )
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 @pytest.mark.parametrize("how", ["kill -9", "Ctrl-C"])
