@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from rcsub._api import run_study as run_study
     from rcsub._api import simulate as simulate
     from rcsub._arrays import Floats as Floats
+    from rcsub._arrays import aligned_zeros as aligned_zeros
     from rcsub._closed_loop.loop import ClosedLoop as ClosedLoop
     from rcsub._closed_loop.loop import close_loop as close_loop
     from rcsub._closed_loop.online import RLS as RLS
@@ -82,7 +83,7 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "_api": ("compare", "estimate_study", "evaluate", "run_study", "simulate"),
-    "_arrays": ("Floats",),
+    "_arrays": ("Floats", "aligned_zeros"),
     "_closed_loop.loop": ("ClosedLoop", "close_loop"),
     "_closed_loop.online": ("RLS",),
     "_closed_loop.phase": ("aligned_error",),

@@ -1,4 +1,4 @@
-"""Checking and hashing of the arrays that users hand in."""
+"""Checking, laying out and hashing arrays."""
 
 import hashlib
 import json
@@ -45,6 +45,12 @@ def as_series(values: ArrayLike, thing: str) -> Floats:
             "Give one row for each time step",
         )
     return array.reshape(len(array), -1)
+
+
+def aligned_zeros(rows: int, columns: int) -> Floats:
+    """Zeros that start on a cache line, so that a kernel's vector loads do not straddle two."""
+    memory = np.zeros(rows * columns + 8)
+    return memory[-memory.ctypes.data % 64 // 8 :][: rows * columns].reshape(rows, columns)
 
 
 def array_digest(array: NDArray[Any]) -> str:

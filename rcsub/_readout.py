@@ -221,9 +221,8 @@ def _readings(states: xr.Dataset | ArrayLike) -> Floats:
         return as_series(states, "The states")
     if "states" not in states:
         raise must("The dataset's `states`", "be there", "missing", "Pass a state dataset")
-    return as_series(
-        in_memory(states, "The states")["states"].transpose("time", ...).values, "The states"
-    )
+    readings = in_memory(states[["states"]], "The states")["states"]
+    return as_series(readings.transpose("time", ...).values, "The states")
 
 
 def _origin(states: xr.Dataset) -> Any:

@@ -85,6 +85,20 @@ class Substrate(Model):
         super().__init__(**{**self.presets.get(str(preset), {}), **parameters})
         # Sizing and tuning may override a preset's values, but not the user's.
         self.model_fields_set.intersection_update(parameters)
+        self._refuse_idle()
+
+    def _refuse_idle(self) -> None:
+        """An idle parameter may repeat its usual value, so that a record can be typed again.
+
+        Beside an array even that is refused: whoever types it expects it to rescale the array.
+        """
+        preset = self.presets.get(str(self.preset), {})
+        for key, cause in self.idle_parameters().items():
+            value, default = getattr(self, key), type(self).model_fields[key].default
+            usual = cause not in self.arrays() and value in (default, preset.get(key, default))
+            if key in self.model_fields_set and not usual:
+                requirement = f"be left out with {cause}, where it has no effect"
+                raise must(f"{self.name}: {key}", requirement, value, "Remove one of the two")
 
     @property
     @abstractmethod
@@ -99,10 +113,21 @@ class Substrate(Model):
         """Estimate the peak memory of building and running a device, readings aside."""
         return 0
 
+    def idle_parameters(self) -> dict[str, str]:
+        """The parameters that have no effect, each with the setting that makes it so.
+
+        They are refused if given, and never tuned. An example is {"density": "topology=ring"}.
+        """
+        return {}
+
     def search_space(self) -> dict[str, Range]:
         """The ranges that tuning explores. Override this if they depend on other parameters."""
-        fields = type(self).model_fields
-        return {key: span for key, field in fields.items() if (span := notes_of(field).search)}
+        idle = self.idle_parameters()
+        return {
+            key: span
+            for key, field in type(self).model_fields.items()
+            if (span := notes_of(field).search) and key not in idle
+        }
 
     def size_is_fixed(self) -> bool:
         """Whether the user's own parameters settle the count that `sized` would adjust."""

@@ -102,7 +102,27 @@ def test_all_failures_are_reported_and_no_others():
     assert names == ["distinct initial states", "several channels"]
 
 
-@pytest.mark.parametrize("name", ["esn", "photonic", "soft-arm:water_density=0", "vortex"])
+WITH_IDLE_PARAMETERS = [
+    "esn:topology=ring",
+    "liquid:camera=slope",
+    "mass-spring:k3=0",
+    "photonic:preset=appeltant2011",
+    "photonic:preset=paquot2012,nonlinearity=mackey-glass",
+    "soft-arm:water_density=0",
+    "spiking:preset=maass2002,inhibitory=0",
+    "spin-torque:preset=nanomagnets",
+    "vortex:feedback=0",
+]
+
+
+@pytest.mark.parametrize("name", rcsub.substrates() + WITH_IDLE_PARAMETERS)
 def test_the_parameters_in_a_record_can_be_typed_again(name):
     record = rcsub.substrate(name).record()
     assert rcsub.substrate(record["name"], **record["parameters"]).record() == record
+
+
+@pytest.mark.parametrize("name", WITH_IDLE_PARAMETERS)
+def test_an_idle_parameter_is_never_tuned(name):
+    substrate = rcsub.substrate(name)
+    assert substrate.idle_parameters()
+    assert substrate.idle_parameters().keys().isdisjoint(substrate.search_space())

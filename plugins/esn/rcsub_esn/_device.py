@@ -89,12 +89,6 @@ def _bands(matrix: csr_array) -> tuple[NDArray[Any], ...]:
     band, place = np.divmod(np.repeat(np.argsort(rows), lengths), BAND)
     depth = starts[band] + np.arange(matrix.nnz) - np.repeat(matrix.indptr[:-1], lengths[:size])
     index = np.uint16 if len(rows) <= 2**16 else np.uint32
-    columns, values = np.zeros((starts[-1], BAND), index), _aligned_zeros(starts[-1])
+    columns, values = np.zeros((starts[-1], BAND), index), rcsub.aligned_zeros(starts[-1], BAND)
     columns[depth, place], values[depth, place] = matrix.indices, matrix.data
     return rows.astype(index).reshape(-1, BAND), starts, columns, values
-
-
-def _aligned_zeros(depth: int) -> Floats:
-    """Zeros, (depth, place), that start on a cache line, so that no row straddles two."""
-    memory = np.zeros(BAND * depth + 8)
-    return memory[-memory.ctypes.data % 64 // 8 :][: BAND * depth].reshape(depth, BAND)

@@ -52,18 +52,6 @@ class ESN(rcsub.Substrate):
     bias_weights: ArrayParam | None = param(None, "Your own b, (size,), used as given.")
 
     @model_validator(mode="after")
-    def _refuse_unused(self) -> Self:
-        for key, cause in self._unused().items():
-            if key in self.model_fields_set:
-                raise rcsub.must(
-                    key,
-                    f"be left out with {cause}, where it has no effect",
-                    getattr(self, key),
-                    "Remove one of the two",
-                )
-        return self
-
-    @model_validator(mode="after")
     def _take_size_from_arrays(self) -> Self:
         source = "size" if "size" in self.model_fields_set else None
         for key, array in self.arrays().items():
@@ -80,10 +68,9 @@ class ESN(rcsub.Substrate):
                 )
         return self
 
-    def _unused(self) -> dict[str, str]:
-        """The parameters that have no effect, each with the choice that overrides it."""
-        unused = {} if self.topology == "random" else {"density": f"topology={self.topology}"}
-        return unused | {key: array for array in self.arrays() for key in _REPLACES[array]}
+    def idle_parameters(self) -> dict[str, str]:
+        idle = {} if self.topology == "random" else {"density": f"topology={self.topology}"}
+        return idle | {key: array for array in self.arrays() for key in _REPLACES[array]}
 
     @property
     def n_readings(self) -> int:
@@ -91,10 +78,6 @@ class ESN(rcsub.Substrate):
 
     def size_is_fixed(self) -> bool:
         return bool(self.arrays()) or super().size_is_fixed()
-
-    def search_space(self) -> dict[str, Range]:
-        unused = self._unused()
-        return {key: span for key, span in super().search_space().items() if key not in unused}
 
     def working_bytes(self) -> int:
         entries, per_unit = self.size**2, 1000 * self.size

@@ -80,10 +80,6 @@ class Liquid(rcsub.Substrate):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for key in () if self.camera == "glint" else ("aperture", "tilt"):
-            if (value := getattr(self, key)) != type(self).model_fields[key].default:
-                requirement = f"be left alone when camera is {self.camera}"
-                raise rcsub.must(key, requirement, value, "Drop it, or give camera=glint")
         if self.cutoff < 3:
             requirement = "be at least 3 to resolve the paddles"
             raise rcsub.must("cutoff", requirement, self.cutoff, "Raise it")
@@ -98,6 +94,10 @@ class Liquid(rcsub.Substrate):
                 "Lower it, or raise depth and radius",
             )
         return self
+
+    def idle_parameters(self) -> dict[str, str]:
+        keys = () if self.camera == "glint" else ("aperture", "tilt")
+        return dict.fromkeys(keys, f"camera={self.camera}")
 
     @property
     def n_readings(self) -> int:

@@ -89,15 +89,12 @@ class MassSpring(rcsub.Substrate):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for term in ("k3", "d1", "d3"):
-            key = f"{term}_ratio"
-            usual = self.presets.get(str(self.preset), {}).get(key)
-            ratio = getattr(self, key)
-            if not getattr(self, term) and ratio != (usual or type(self).model_fields[key].default):
-                remedy = f"Drop it, or set {term}"
-                raise rcsub.must(key, f"be left alone when {term} is 0", ratio, remedy)
         self._steps(self.force)
         return self
+
+    def idle_parameters(self) -> dict[str, str]:
+        absent = (term for term in ("k3", "d1", "d3") if not getattr(self, term))
+        return {f"{term}_ratio": f"{term}=0" for term in absent}
 
     @property
     def n_readings(self) -> int:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -86,42 +86,33 @@ class Photonic(rcsub.Substrate):
         None, "Integration steps in a slot; by default, enough for the response time.", ge=1
     )
 
-    def __init__(self, **parameters: Any) -> None:
-        super().__init__(**parameters)
-        # Not in a validator, which could not tell the user's values from a preset's.
-        for key, cause in self._unused().items():
-            if self.given.get(key) not in (None, type(self).model_fields[key].default):
-                raise rcsub.must(
-                    f"{self.name}: {key}",
-                    f"be left out with {cause}, where it has no effect",
-                    self.given[key],
-                    "Remove one of the two",
-                )
+    @model_validator(mode="after")
+    def _check(self) -> Self:
         if (least := self._steps(_LONGEST_STEP)) > _MOST_SUBSTEPS:
             raise rcsub.must(
-                f"{self.name}: the number of substeps that a slot needs",
+                "The number of substeps that a slot needs",
                 f"be at most {_MOST_SUBSTEPS}",
                 f"{least:.3g}",
                 "Give slot and response_time in seconds, lower the gain, or set response_time=0",
             )
         if self.substeps is not None and self.substeps < least:
             raise rcsub.must(
-                f"{self.name}: substeps",
+                "substeps",
                 f"be at least {least} to resolve this response time and gain",
                 self.substeps,
                 "Leave it out to have it chosen, or set response_time=0 for an instantaneous loop",
             )
+        return self
 
     @model_validator(mode="before")
     @classmethod
     def _defaults_of_nonlinearity(cls, values: dict[str, Any]) -> dict[str, Any]:
         return _DEFAULTS.get(str(values.get("nonlinearity")), {}) | values
 
-    def _unused(self) -> dict[str, str]:
-        """The parameters that have no effect, each with the choice that overrides it."""
+    def idle_parameters(self) -> dict[str, str]:
         key = "phase" if self.nonlinearity == "mackey-glass" else "exponent"
-        unused = {key: f"nonlinearity={self.nonlinearity}"}
-        return unused if self.response_time else unused | {"substeps": "response_time=0"}
+        idle = {key: f"nonlinearity={self.nonlinearity}"}
+        return idle if self.response_time else idle | {"substeps": "response_time=0"}
 
     def _steps(self, step: float) -> int:
         """The substeps in a slot, if each lasts at most `step` of the shortest time scale."""
@@ -143,11 +134,11 @@ class Photonic(rcsub.Substrate):
 
     def search_space(self) -> dict[str, Range]:
         space = super().search_space() | _RANGES.get(self.nonlinearity, {})
-        if self.preset == "paquot2012":
+        if self.preset == "paquot2012" and "phase" in space:
             space["phase"] = Range(-0.6, 0.6)
         if self.substeps or not self.response_time:  # the step was chosen for this response
             del space["response_time"]
-        return {key: span for key, span in space.items() if key not in self._unused()}
+        return space
 
     def working_bytes(self) -> int:
         return 48 * (self.nodes + self.detuning) * (self._substeps() + 1) + 100 * self.nodes

@@ -1,6 +1,7 @@
 """The parameters of a silicone arm, and how one is cut into segments."""
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
 
 TICK = 0.03
 """The unit of `tau_state`, in s: one sensor step of the real arm."""
-MOST_STEPS = 1e7  # in one hold; more is a mistake of units
 
 
 class SoftArm(rcsub.Substrate):
@@ -86,14 +86,11 @@ class SoftArm(rcsub.Substrate):
         if self.sensors > self.segments:
             requirement = f"be at most the {self.segments} segments"
             raise rcsub.must("sensors", requirement, self.sensors, "Raise segments")
-        if (
-            not self.water_density
-            and self.drag_coefficient != SoftArm.model_fields["drag_coefficient"].default
-        ):
-            requirement, remedy = "be left out without water", "Drop it, or set water_density"
-            raise rcsub.must("drag_coefficient", requirement, self.drag_coefficient, remedy)
         self._steps()
         return self
+
+    def idle_parameters(self) -> dict[str, str]:
+        return {} if self.water_density else {"drag_coefficient": "water_density=0"}
 
     @property
     def n_readings(self) -> int:
@@ -178,14 +175,6 @@ class SoftArm(rcsub.Substrate):
         # Steps a second. A vibration that the silicone damps at once need only be stable.
         rate = max(frequency / min(0.5 + self.retardation * frequency, 2), decay / 2, turning)
         longest = 2.5 / max(frequency, decay, turning)
-        interval = self.tau_state * TICK / self.samples
-        needed = interval * rate if self.step is None else interval / self.step
-        if not needed * self.samples <= MOST_STEPS:
-            thing, remedy = "The number of steps in one hold", "Lower tau_state, or check the units"
-            found = f"{needed * self.samples:.3g}"
-            raise rcsub.must(thing, f"be at most {MOST_STEPS:g}", found, remedy)
-        steps = max(1, math.ceil(round(needed, 9)))
-        if interval / steps > longest:
-            requirement = f"be below {longest:.3g} s to resolve the fastest motion"
-            raise rcsub.must("step", requirement, self.step, "Shorten it, or give step=none")
-        return steps
+        count = partial(rcsub.count_steps, step=self.step, accurate=1 / rate, name="tau_state")
+        count(self.tau_state * TICK, longest=math.inf)  # refuses a mistake of units
+        return count(self.tau_state * TICK / self.samples, longest=longest)

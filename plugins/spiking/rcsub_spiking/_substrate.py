@@ -12,7 +12,6 @@ from rcsub import Floats, Range, param
 from rcsub_spiking._wiring import draw_synapses, lattice
 
 LONGEST_STEP = 4e-4  # half the shortest synaptic delay
-MOST_STEPS = 1e7  # in one hold; more is a mistake of units
 _MS, _NA = 1e3, 1e9
 
 
@@ -95,29 +94,24 @@ class Spiking(rcsub.Substrate):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        unused = {
-            "rate" if self.coding == "current" else "input_offset": f"coding is {self.coding}"
-        }
-        if self.inhibitory in (0, 1):
-            key = "excitation" if self.inhibitory else "inhibition"
-            unused[key] = f"inhibitory is {self.inhibitory:g}"
-        for key, reason in unused.items():
-            usual = self.presets.get(str(self.preset), {}).get(key)
-            if (value := getattr(self, key)) not in (usual, type(self).model_fields[key].default):
-                raise rcsub.must(key, f"be left alone when {reason}", value, "Drop it")
         if self.step > LONGEST_STEP:
             requirement = f"be at most {LONGEST_STEP:g} s, half the shortest synaptic delay"
             raise rcsub.must("step", requirement, f"{self.step:g} s", "Shorten it")
         if self.coding == "spikes" and self.rate * self.step > 0.1:
             requirement = f"be at most {0.1 / self.rate:.3g} s for input spikes at {self.rate:g} Hz"
             raise rcsub.must("step", requirement, f"{self.step:g} s", "Shorten it, or lower rate")
-        if not (steps := self.hold / self.step) <= MOST_STEPS:
-            thing, remedy = "The number of steps in one hold", "Shorten hold, or check the units"
-            raise rcsub.must(thing, f"be at most {MOST_STEPS:g}", f"{steps:.3g}", remedy)
+        self._steps()
         for key in ("background", "background_spread", "current"):
             if abs(value := getattr(self, key)) > 1e-5:
                 raise rcsub.must(key, "be at most 1e-05 A", f"{value:g} A", "Write 1 nA as 1e-9")
         return self
+
+    def idle_parameters(self) -> dict[str, str]:
+        idle = {"rate" if self.coding == "current" else "input_offset": f"coding={self.coding}"}
+        if self.inhibitory in (0, 1):
+            key = "excitation" if self.inhibitory else "inhibition"
+            idle[key] = f"inhibitory={self.inhibitory:g}"
+        return idle
 
     @property
     def n_readings(self) -> int:
@@ -125,13 +119,11 @@ class Spiking(rcsub.Substrate):
 
     def working_bytes(self) -> int:
         near = min(self.neurons, math.ceil(2 * min(self.reach, 1e6)) ** 3)
-        return self.neurons * (600 + 50 * near) + 16 * self._steps
+        return self.neurons * (600 + 50 * near) + 16 * self._steps()
 
     def search_space(self) -> dict[str, Range]:
-        """The usual ranges, without synapses that are absent, and with a Poisson input's rate."""
+        """The usual ranges, and a Poisson input's rate."""
         space = super().search_space()
-        if self.inhibitory in (0, 1):
-            del space["excitation" if self.inhibitory else "inhibition"]
         if self.coding == "spikes":
             space["rate"] = Range(20, 0.1 / self.step * (1 - 1e-9), log=True)
         return space
@@ -159,8 +151,8 @@ class Spiking(rcsub.Substrate):
             offset=self.input_offset,
             membrane=self.membrane * _MS,
             smoothing=self.smoothing * _MS,
-            step=self.hold * _MS / self._steps,
-            steps=self._steps,
+            step=self.hold * _MS / self._steps(),
+            steps=self._steps(),
         )
 
     def _draw_weights(self, n_inputs: int, rng: np.random.Generator) -> Floats:
@@ -171,6 +163,5 @@ class Spiking(rcsub.Substrate):
             row[rng.choice(self.neurons, count, replace=False)] = self.current * sizes
         return weights
 
-    @property
     def _steps(self) -> int:
-        return max(1, math.ceil(round(self.hold / self.step, 9)))
+        return rcsub.count_steps(self.hold, self.step, accurate=self.step, longest=math.inf)

@@ -121,12 +121,7 @@ class SpinTorque(rcsub.Substrate):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if not self.microwave:
-            for key in _MICROWAVE_ONLY:
-                if (value := getattr(self, key)) != type(self).model_fields[key].default:
-                    requirement = "be left alone when microwave is 0"
-                    raise rcsub.must(key, requirement, value, "Drop it, or set microwave")
-        elif not self._periods:
+        if self.microwave and not self._periods:
             requirement = f"reach one microwave period, {1 / self.frequency:.3g} ns"
             raise rcsub.must("hold", requirement, self.hold, "Lengthen it, or raise frequency")
         if self.temperature and not self.damping:
@@ -134,6 +129,9 @@ class SpinTorque(rcsub.Substrate):
             raise rcsub.must("temperature", "be 0 without damping", self.temperature, remedy)
         self._steps(self.input_field + self.coupling)
         return self
+
+    def idle_parameters(self) -> dict[str, str]:
+        return {} if self.microwave else dict.fromkeys(_MICROWAVE_ONLY, "microwave=0")
 
     @property
     def n_readings(self) -> int:

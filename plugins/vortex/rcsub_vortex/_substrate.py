@@ -69,10 +69,6 @@ class Vortex(rcsub.Substrate):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for key in () if self.feedback else ("shift", "step"):
-            if (value := getattr(self, key)) != type(self).model_fields[key].default:
-                remedy = "Drop it: without feedback there is no delay, and each slot is exact"
-                raise rcsub.must(key, "be left alone when feedback is 0", value, remedy)
         peak = self.current + self._swing + max(self.feedback, 0)
         if peak <= self.critical_current:
             raise rcsub.must(
@@ -83,6 +79,10 @@ class Vortex(rcsub.Substrate):
             )
         self._steps()
         return self
+
+    def idle_parameters(self) -> dict[str, str]:
+        """Without feedback there is no delay, and each slot is solved exactly."""
+        return {} if self.feedback else dict.fromkeys(("shift", "step"), "feedback=0")
 
     @property
     def n_readings(self) -> int:

@@ -165,7 +165,7 @@ def test_tuning_a_shallow_tank_keeps_its_waves_small():
         ({"pressure": 100}, "pressure must be at most 29.4 Pa for the waves to stay linear"),
         ({"cutoff": 2}, "cutoff must be at least 3"),
         ({"radius": 12}, "radius must lie between"),
-        ({"camera": "slope", "tilt": 0.1}, "tilt must be left alone when camera is slope"),
+        ({"camera": "slope", "tilt": 0.1}, "tilt must be left out with camera=slope"),
     ],
 )
 def test_refusals(parameters, message):

@@ -237,7 +237,7 @@ def test_an_input_that_the_step_cannot_resolve_diverges():
     [
         ({"step": 0.1}, r"step must be below 0\.02\d+ s .* but it is 0\.1\. Shorten"),
         ({"preset": "hauser2011", "hold": 0.05, "step": 0.01}, "step must be below .* step=none"),
-        ({"k3": 0, "k3_ratio": 5}, "k3_ratio must be left alone when k3 is 0"),
+        ({"k3": 0, "k3_ratio": 5}, "k3_ratio must be left out with k3=0"),
         ({"mass": 1e-12}, "steps in one hold must be at most .* check the units"),
         ({"masses": 4}, "masses must be greater than or equal to 5"),
     ],

@@ -225,7 +225,7 @@ def test_it_computes_parity_and_needs_one_sided_sensors_for_xor():
         ({"step": 0.001, "amplitude": 1.5, "lag": 0.01}, "step must be below 0.000333 s"),
         ({"sensors": 25}, "sensors must be at most the 24 segments"),
         ({"water_density": 0, "drag_coefficient": 2}, "drag_coefficient must be left out"),
-        ({"modulus": 1e300}, "steps in one hold must be at most"),
+        ({"modulus": 1e300}, "steps in one tau_state must be at most"),
     ],
 )
 def test_refusals(parameters, message):

@@ -199,9 +199,9 @@ def test_a_nan_is_not_hidden(coding):
         ({"coding": "spikes", "rate": 5000}, "step must be at most 2e-05 s for input spikes"),
         ({"hold": 1e5}, "steps in one hold must be at most"),
         ({"background": 13.5}, "Write 1 nA as 1e-9"),
-        ({"rate": 20}, "rate must be left alone when coding is current"),
-        ({"preset": "maass2002", "input_offset": 1}, "input_offset must be left alone"),
-        ({"inhibitory": 0, "inhibition": 2}, "inhibition must be left alone when inhibitory is 0"),
+        ({"rate": 20}, "rate must be left out with coding=current"),
+        ({"preset": "maass2002", "input_offset": 1}, "input_offset must be left out"),
+        ({"inhibitory": 0, "inhibition": 2}, "inhibition must be left out with inhibitory=0"),
     ],
 )
 def test_refusals(parameters, message):

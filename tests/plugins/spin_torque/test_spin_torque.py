@@ -227,7 +227,7 @@ def test_renormalising_does_not_hide_an_input_that_the_step_cannot_resolve():
         ({"preset": "dejong2023", "field": 1e4}, "step must be below .* step=none"),
         ({"step": 1e-11}, "steps in one hold must be at most .*times are in ns"),
         ({"hold": 0.1}, r"hold must reach one microwave period, 0\.556 ns"),
-        ({"microwave": 0, "input_phase": 1}, "input_phase must be left alone when microwave is 0"),
+        ({"microwave": 0, "input_phase": 1}, "input_phase must be left out with microwave=0"),
         ({"temperature": 300, "damping": 0}, "temperature must be 0 without damping"),
     ],
 )

@@ -125,8 +125,8 @@ def test_an_open_loop_is_not_closed_by_tuning():
     [
         ({"step": 3e-7}, "step must be below .* s to resolve the fastest motion"),
         ({"slot": 1.0}, "steps in one slot must be at most"),
-        ({"feedback": 0, "shift": 3}, "shift must be left alone when feedback is 0"),
-        ({"feedback": 0, "step": 1e-9}, "step must be left alone when feedback is 0"),
+        ({"feedback": 0, "shift": 3}, "shift must be left out with feedback=0"),
+        ({"feedback": 0, "step": 1e-9}, "step must be left out with feedback=0"),
         ({"critical_current": 4}, "largest current must exceed critical_current"),
     ],
 )
