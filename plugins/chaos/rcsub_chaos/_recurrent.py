@@ -26,7 +26,7 @@ class Recurrent(rcsub.Substrate):
         "weights": ("gain", "density", "min_exponent"),
         "input_weights": ("input_scale",),
     }
-    """The parameters that each array leaves without effect."""
+    """The parameters that each array leaves without effect. They then read None."""
 
     size: int = param(400, "Number of units.", ge=2)
     form: Literal["rate", "echo"] = param(
@@ -67,6 +67,8 @@ class Recurrent(rcsub.Substrate):
             if key in self.model_fields_set:
                 requirement = f"be left out with {array}, where it has no effect"
                 raise rcsub.must(key, requirement, getattr(self, key), "Remove one of the two")
+            # Its default would pass for the value that the array was drawn with.
+            object.__setattr__(self, key, None)
         return self
 
     @model_validator(mode="after")
@@ -124,8 +126,9 @@ class Recurrent(rcsub.Substrate):
         return super().sized(max(n_readings, 0 if self.min_exponent is None else self.smallest))
 
     def search_space(self) -> dict[str, Range]:
-        lowest = 0.5 if self.min_exponent is None else 1.8
-        space = super().search_space() | {"gain": Range(min(lowest, self.gain), 3)}
+        space = super().search_space()
+        if self.weights is None:
+            space["gain"] = Range(min(0.5 if self.min_exponent is None else 1.8, self.gain), 3)
         return {key: span for key, span in space.items() if key not in self._unused()}
 
     def working_bytes(self) -> int:

@@ -1,6 +1,7 @@
 """What innate training and itinerancy share: their checks, error measure and output weights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,13 +19,40 @@ def failed(thing: str, requirement: str, found: str, remedy: str) -> TrainingErr
 
 
 def numbers(values: ArrayLike, thing: str) -> Floats:
+    """A bare cast to float would drop a mask, an imaginary part or a unit of time."""
     try:
-        array = np.asarray(values, np.float64)
+        array = np.asarray(values)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"of type {array.dtype}")
+        array = np.asarray(array, np.float64)
     except (TypeError, ValueError) as error:
-        raise rcsub.must(thing, "be an array of numbers", f"not ({error})", "Mend it") from None
-    if not np.isfinite(array).all():
-        raise rcsub.must(thing, "be finite", "NaN or infinite in places", "Mend those values")
+        remedy = "Give real numbers, in rows of one length"
+        raise rcsub.must(thing, "be an array of numbers", f"not ({error})", remedy) from None
+    if np.ma.is_masked(values) or not np.isfinite(array).all():
+        found = "NaN, infinite or masked in places"
+        raise rcsub.must(thing, "be finite", found, "Remove or fill those values")
     return array
+
+
+def require_network(network: object, kind: type[rcsub.Substrate]) -> None:
+    if not isinstance(network, kind):
+        raise rcsub.must(
+            "The network",
+            f"be of type {kind.__name__}",
+            f"of type {type(network).__name__}",
+            f"Start from rcsub_chaos.{kind.__name__}, and check the order of the arguments",
+        )
+
+
+def require_positive(name: str, value: float, remedy: str, below: float = np.inf) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < below:
+        requirement = "be above 0" + f" and below {below:g}" * (below < np.inf)
+        raise rcsub.must(name, requirement, value, remedy)
+
+
+def require_nmse_tolerance(tolerance: float | None) -> None:
+    if tolerance is not None:
+        require_positive("tolerance", tolerance, "Give an NMSE, or None to accept any")
 
 
 def require_count(name: str, value: int, least: int = 1) -> None:
@@ -38,18 +66,29 @@ def plastic_units(share: float, size: int) -> int:
     return max(1, round(share * size))
 
 
-def resampled(curves: Sequence[ArrayLike], count: int, owner: str, steps: int) -> Floats:
+def curve_list(curves: Iterable[ArrayLike]) -> list[ArrayLike]:
+    if not isinstance(curves, Iterable) or isinstance(curves, Mapping | str | rcsub.Substrate):
+        found, remedy = f"of type {type(curves).__name__}", "Check the order of the arguments"
+        raise rcsub.must("The set of curves", "be a list, in the order of use", found, remedy)
+    return list(curves)
+
+
+def resampled(curves: Iterable[ArrayLike], count: int, owner: str, steps: int) -> Floats:
     """Stretch each curve, (point,) or (point, axis), over `steps`: shape (curve, step, axis)."""
+    curves = curve_list(curves)
     if len(curves) != count:
         remedy = f"Give a list with one curve for each, or set {owner}s={len(curves)}"
         raise rcsub.must("The number of curves", f"be {count}, one a {owner}", len(curves), remedy)
     stretched: list[Floats] = []
     for index, values in enumerate(curves):
-        curve, thing = numbers(values, f"Curve {index}"), f"Curve {index}"
-        if curve.ndim not in (1, 2) or len(curve) < 2 or not np.ptp(curve, axis=0).any():
-            found = f"constant or of another shape, {curve.shape}"
-            requirement = "vary, and have the shape (point,) or (point, axis)"
-            raise rcsub.must(thing, requirement, found, "Give one row for each point")
+        curve = numbers(values, thing := f"Curve {index}")
+        if curve.ndim not in (1, 2) or len(curve) < max((2, *curve.shape[1:])):
+            requirement = "have the shape (point,) or (point, axis), with no fewer points than axes"
+            remedy = "Give one row for each point, as np.c_[x, y] does, and two rows or more"
+            raise rcsub.must(thing, requirement, f"of shape {curve.shape}", remedy)
+        if not np.ptp(curve, axis=0).any():
+            requirement = "vary, as its NMSE is relative to its variance"
+            raise rcsub.must(thing, requirement, "constant", "Let one of its axes move")
         columns = curve.reshape(len(curve), -1).T
         if stretched and len(columns) != stretched[0].shape[1]:
             requirement = f"have {stretched[0].shape[1]} axes, as curve 0 does"
@@ -62,6 +101,26 @@ def resampled(curves: Sequence[ArrayLike], count: int, owner: str, steps: int) -
 def nmse(trials: Floats, target: Floats) -> float:
     """The mean square error of `trials` (trial, time, axis) over the target's variance in time."""
     return float(np.square(trials - target).mean() / target.var(axis=0).mean())
+
+
+def poor_curve(
+    drawn: Iterable[Floats], targets: Floats, tolerance: float | None, noun: str, remedy: str
+) -> TrainingError | None:
+    """Test each curve's trials (trial, time, axis) against `targets` (curve, time, axis).
+
+    An axis in small units would count for nothing, so they are also tested with the axes scaled
+    to equal variance. An axis that no curve moves along is scaled by its size instead.
+    """
+    spread, size = np.sqrt(targets.var(axis=1).mean(axis=0)), np.abs(targets).max(axis=(0, 1))
+    unit = np.where(spread > 1e-12 * size, spread, np.where(size, size, 1))
+    for index, (trials, target) in enumerate(zip(drawn, targets, strict=True)):
+        for scale, how in ((1, ""), (unit, ", with the axes scaled to equal variance,")):
+            error = nmse(trials / scale, target / scale)
+            if tolerance is not None and not error <= tolerance:
+                thing = f"The NMSE of {noun} {index}{how}"
+                advice = f"{remedy}. One readout draws all {noun}s, so keep them alike in size"
+                return failed(thing, f"fall below {tolerance:g}", f"{error:.2g}", advice)
+    return None
 
 
 def fit_outputs(rates: Floats, targets: Floats, ridge: float) -> Floats:

@@ -111,6 +111,10 @@ def test_sizing_stops_where_chaos_gets_rare():
     assert Chaotic(min_exponent=None).sized(7).size == 7
 
 
+def test_given_weights_leave_no_gain_to_tune():
+    assert set(Chaotic(weights=np.eye(3)).search_space()) == {"input_scale", "substeps"}
+
+
 def test_nan_is_not_hidden():
     device = Chaotic(size=10, form="echo", min_exponent=None).device()
     assert np.isnan(device.run(np.zeros(10), np.full((1, 1), np.nan), rng())[1]).all()

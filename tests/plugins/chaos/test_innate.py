@@ -7,7 +7,7 @@ from rcsub_chaos import Cued, TrainingError, train_innate, train_outputs
 from rcsub_chaos._experiments import innate
 from rcsub_chaos._links import Links
 from rcsub_chaos._plasticity import Plasticity
-from rcsub_chaos._training import nmse, resampled
+from rcsub_chaos._training import nmse, poor_curve, resampled
 
 SMALL = {"size": 250, "gain": 2.0, "dt": 0.002}
 
@@ -72,6 +72,26 @@ def test_a_saved_network_gives_the_same_run_and_takes_the_diagnostics(writer, tm
     assert np.isfinite(rcsub.diagnose(path, only="lyapunov").to_dict()["lyapunov"])
 
 
+def test_a_drawn_network_does_not_claim_the_default_gain(untrained, tmp_path):
+    again = rcsub.open_substrate(rcsub.save_substrate(untrained, tmp_path / "net.zarr"))
+    assert again == untrained
+    assert untrained.gain is again.record()["parameters"]["gain"] is None
+
+
+def test_an_axis_in_small_units_must_be_drawn_too(writer):
+    q = np.linspace(0, 2 * np.pi, 300)
+    with pytest.raises(TrainingError, match="curve 0, with the axes scaled to equal variance"):
+        train_outputs(writer, [np.c_[1000 * np.sin(q), np.sin(60 * q)]] * 2, trials=2)
+
+
+def test_axes_that_stand_still_do_not_fail_a_good_curve():
+    ramp, ones = np.linspace(0, 1e6, 50), np.ones(50)
+    targets = np.array([np.c_[1e9 + ramp, 0 * ones, 0.1 * ones, k * ones] for k in (0, 1)])
+    drawn = targets[:, None] + [1e3, 1e-17, 1e-17, 1e-3]
+    assert poor_curve(drawn, targets, 1e-4, "curve", "") is None
+    assert poor_curve(drawn + 0.5 * np.eye(4)[3], targets, 0.05, "curve", "")
+
+
 def test_training_that_does_not_converge_is_an_error():
     network = Cued(size=150, gain=3, window=1.0, dt=0.002)
     with pytest.raises(TrainingError, match=r"between trials of cue 0 must fall.*Raise epochs"):
@@ -83,7 +103,16 @@ def test_training_that_does_not_converge_is_an_error():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda net: net.trials(2), "cue must be from 0 to 1"),
+        (lambda net: net.trials(2), "cue must be an integer from 0 to 1"),
+        (lambda net: net.trials(push=np.nan, push_at=0.1), "push must be finite"),
+        (lambda net: net.peak(0.3, width=30), "width must be above 0 and below 0.6"),
+        (lambda net: train_innate("cued"), "type Cued, but it is of type str"),
+        (lambda net: train_innate(net, tolerance=-1), "tolerance must be above 0"),
+        (lambda net: train_outputs([[0, 1]], net), "type Cued.*order of the arguments"),
+        (lambda net: train_outputs(net, {"a": [0, 1], "b": [1, 0]}), "curves must be a list"),
+        (lambda net: train_outputs(net, [np.eye(2, 9)] * 2), r"\(2, 9\). Give one row for each"),
+        (lambda net: train_outputs(net, [np.array([1, 1j])] * 2), "of type complex128"),
+        (lambda net: train_outputs(net, [np.ma.masked_equal([0, 1, 9], 9)] * 2), "masked"),
         (lambda net: net.trials(push=1, push_at=3), "push_at must lie within"),
         (lambda net: net.peak(2), "interval must lie within the window"),
         (lambda net: net.replace(pulse=1e-5), "pulse must be at least"),

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 import rcsub
 from rcsub_chaos import Itinerant, Itinerary, TrainingError, embed, follow_matrix, follow_sequence
 from rcsub_chaos._experiments import itinerancy, itinerancy_figures
-from rcsub_chaos._itinerancy import calibration, chain, embedding, markov
+from rcsub_chaos._itinerancy import calibration, chain, embedding, markov, sequence
 from rcsub_chaos._itinerancy.classifier import fit_classifier
 from rcsub_chaos._itinerancy.loop import Copies
 
@@ -110,6 +110,57 @@ def test_an_itinerary_leaves_out_the_visits_that_are_cut_off():
     assert itinerary.counts.tolist() == [[0, 2, 0], [1, 0, 0], [0, 0, 0]]
     np.testing.assert_array_equal(itinerary.mean_dwell, [1.5, 2, np.nan])
     assert np.isnan(itinerary.matrix[2]).all()
+
+
+def as_run(symbols):
+    time = 0.5 * np.arange(len(symbols))
+    return xr.Dataset({"symbol": ("time", symbols)}, {"time": time}, {"symbols": 3})
+
+
+def test_stacked_runs_are_pooled_without_a_transition_between_them():
+    steps = [[2, 0, 0, 1, 2], [0, 2, 1, 1, 0]]
+    stacked = xr.concat(map(as_run, steps), "seed").transpose("time", "seed")
+    for itinerary in (Itinerary.of(stacked), Itinerary.of_steps(steps, 0.5, np.int64(3))):
+        assert itinerary.counts.tolist() == [[0, 1, 0], [0, 0, 0], [0, 1, 0]]
+        assert itinerary.mean_dwell.tolist() == [1, 0.75, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda run: Itinerary.of(xr.concat([run, run], "time")), "steps of -2.5 to 0.5 s"),
+        (lambda run: Itinerary.of(run.isel(time=[0, 3, 4, 5])), "rise in equal steps"),
+        (lambda run: Itinerary.of(run.isel(time=slice(None, None, -1))), "rise in equal steps"),
+        (lambda run: Itinerary.of(run.drop_vars("time")), "the coordinate `time`"),
+        (lambda run: Itinerary.of(run["symbol"]), "must be a dataset"),
+        (lambda run: Itinerary.of(run.drop_attrs()), "attribute `symbols`"),
+        (lambda run: Itinerary.of(run.where(run["time"] > 1)), "Run 0 must be finite"),
+        (lambda run: Itinerary.of_steps([[1, 2, 3]], 1, 3), "from 0 to 2, but it is 3"),
+        (lambda run: Itinerary.of_steps([0, 1, 2], 1, 3), "list of runs, even of one"),
+        (lambda run: Itinerary.of_steps([[0, 1]], -1, 3), "dt must be above 0"),
+        (lambda run: Itinerary.of(run).entropy(2.0), "history must be a whole number"),
+    ],
+)
+def test_runs_that_would_give_wrong_statistics_are_refused(call, message):
+    with pytest.raises(rcsub.UsageError, match=message):
+        call(as_run([0, 1, 0, 2, 0, 1]))
+
+
+def test_an_entropy_from_too_few_visits_warns():
+    itinerary = Itinerary.of_steps([markov.sample(UNIFORM, 0, 300, rng())], 1, 3)
+    assert itinerary.entropy(0) == pytest.approx(np.log2(3), abs=0.02)
+    assert itinerary.entropy(3) == pytest.approx(1, abs=0.06)
+    with pytest.warns(UserWarning, match="far too low.*history of 8 symbols"):
+        assert itinerary.entropy(8) < 0.4
+
+
+def test_a_sequence_that_stops_switching_does_not_pass():
+    order, dwells = np.array([0, 1]), np.array([1.0, 3.0])
+    steps = np.tile(np.repeat(order, [2, 6]), 11)[3:83]
+    sequence._require_periodic(Itinerary.of_steps([steps], 0.5, 2), order, dwells, 0.02)
+    steps[56:] = 1
+    with pytest.raises(TrainingError, match="keep switching for 10 periods"):
+        sequence._require_periodic(Itinerary.of_steps([steps], 0.5, 2), order, dwells, 0.02)
 
 
 @settings(derandomize=True, deadline=None, max_examples=5)
@@ -250,6 +301,14 @@ def test_bad_matrices_and_dwells(arbitrary, matrix, dwell, message):
         (lambda net: follow_sequence(Itinerant(), [0, 1]), "have its patterns embedded"),
         (lambda net: embed([[0, 1]] * 2, net), "curves must be 3, one a symbol"),
         (lambda net: follow_matrix(net, UNIFORM, 2, tolerance=0), "tolerance must be above 0"),
+        (lambda net: follow_sequence(net, [0, 1], tolerance=2), "below 1.*0.02 for 2 %"),
+        (lambda net: follow_sequence(net, [0, 1], tolerance=None), "tolerance must be above 0"),
+        (lambda net: follow_sequence(net, [0, 1], np.timedelta64(900, "ms")), "timedelta64"),
+        (lambda net: follow_matrix(UNIFORM, net, 2), "type Itinerant, but it is of type ndarray"),
+        (lambda net: embed(net, [[0, 1]] * 3), "curves must be a list.*order of the arguments"),
+        (lambda net: embed(np.eye(200, 2)), "patterns must be from 2 to 16, but it is 200"),
+        (lambda net: embed([[0, 1]] * 3, net, every=1000), "every must be at most 225"),
+        (lambda net: net.exponent(0.004), r"length of a run must be at least 0\.01 s"),
         (lambda net: net.replace(gates=None), "timeouts must be left out without gates"),
         (lambda net: net.run(0), "length of a run must be at least"),
         (lambda net: net.replace(window=0.2), "twice the kick"),

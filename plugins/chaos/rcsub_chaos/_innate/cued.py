@@ -10,7 +10,7 @@ from pydantic import model_validator
 import rcsub
 from rcsub import ArrayParam, Floats, param
 from rcsub_chaos._recurrent import Recurrent
-from rcsub_chaos._training import outputs, require_count
+from rcsub_chaos._training import numbers, outputs, require_count, require_positive
 
 if TYPE_CHECKING:
     from rcsub_chaos._device import Network
@@ -77,7 +77,8 @@ class Cued(Recurrent):
     def cue_inputs(self, cue: int) -> Floats:
         """The inputs of a trial up to the end of its cue."""
         if not isinstance(cue, int | np.integer) or not 0 <= cue < self.cues:
-            raise rcsub.must("The cue", f"be from 0 to {self.cues - 1}", cue, "Cues count from 0")
+            requirement = f"be an integer from 0 to {self.cues - 1}"
+            raise rcsub.must("The cue", requirement, repr(cue), "Cues count from 0")
         inputs = np.zeros((self.steps(_LEAD_IN * self.tau) + self.steps(self.pulse), self.cues))
         inputs[-self.steps(self.pulse) :, cue] = 1
         return inputs
@@ -114,7 +115,7 @@ class Cued(Recurrent):
         require_count("count", count)
         if not 0 <= after < np.inf:
             raise rcsub.must("after", "be 0 s or more", after, "Change it")
-        if push and not 0 <= push_at < self.window + after:
+        if numbers(push, "push") and not 0 <= push_at < self.window + after:
             requirement = f"lie within the trial's {self.window + after:g} s"
             raise rcsub.must("push_at", requirement, push_at, "Push earlier")
         cueing, window = self.cue_inputs(cue), self.steps(self.window)
@@ -144,7 +145,8 @@ class Cued(Recurrent):
         """The Lyapunov exponent in 1/s, without noise, as a mean of ten runs.
 
         With a cue it is taken along the window that follows. Without one it is taken away from
-        the trained trajectories, over 300 tau that begin 300 tau after a random state.
+        the trained trajectories, over 300 tau that begin 300 tau after a random state. The first
+        fifth of either span only turns the perturbation, and does not count.
         """
         device, rng = self.cued_device(seed).with_noise(0), rcsub.stream(seed, "exponent")
         silence = np.zeros((self.steps(300 * self.tau if cue is None else self.window), self.cues))
@@ -163,5 +165,6 @@ class Cued(Recurrent):
         if not 0 < interval < self.window:
             requirement = f"lie within the window of {self.window:g} s"
             raise rcsub.must("The interval", requirement, interval, "Train a longer window")
+        require_positive("width", width, "Times are in seconds", below=self.window)
         time = self.dt * np.arange(1, self.steps(self.window) + 1)
         return np.asarray(0.2 + 0.8 * np.exp(-(((time - interval) / width) ** 2)))

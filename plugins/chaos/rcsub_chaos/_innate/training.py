@@ -13,7 +13,10 @@ from rcsub_chaos._training import (
     nmse,
     outputs,
     plastic_units,
+    poor_curve,
     require_count,
+    require_network,
+    require_nmse_tolerance,
     resampled,
 )
 
@@ -45,7 +48,9 @@ def train_innate(
     """
     from rcsub_chaos._plasticity import Plasticity
 
+    require_network(network, Cued)
     require_count("epochs", epochs)
+    require_nmse_tolerance(tolerance)
     units, steps = plastic_units(plastic, network.size), network.steps(network.window)
     network.require_memory(4 * units * network.degree**2 + 8 * network.cues * steps * network.size)
     device, rng = network.cued_device(seed), rcsub.stream(seed, "innate training")
@@ -91,25 +96,24 @@ def train_outputs(
         curves: One for each cue, of shape (point,) or (point, axis). Its points are spread evenly
             over the window. `network.peak(interval)` gives the timing task's.
         trials: Noisy trials of each cue that the readout is fitted on.
-        tolerance: The largest NMSE on fresh trials, for any cue. None accepts any.
+        tolerance: The largest NMSE on fresh trials, for any cue, both as given and with the axes
+            scaled to equal variance. None accepts any.
 
     Raises:
         TrainingError: If the readout misses the tolerance.
     """
+    require_network(network, Cued)
     require_count("trials", trials)
+    require_nmse_tolerance(tolerance)
     targets = resampled(curves, network.cues, "cue", network.steps(network.window))
     network.require_memory(32 * trials * targets[..., 0].size * network.size)
     network = network.drawn(seed)
     device, rng = network.cued_device(seed), rcsub.stream(seed, "output training")
-    rates = np.array([network.responses(device, cue, trials, rng) for cue in range(network.cues)])
+    cues = range(network.cues)
+    rates = np.array([network.responses(device, cue, trials, rng) for cue in cues])
     weights = fit_outputs(rates, targets, ridge)
-    for cue, target in enumerate(targets):
-        error = nmse(outputs(network.responses(device, cue, _TEST_TRIALS, rng), weights), target)
-        if tolerance is not None and not error <= tolerance:
-            raise failed(
-                f"The NMSE of curve {cue}",
-                f"fall below {tolerance:g}",
-                f"{error:.2g}",
-                "Run train_innate first or for more epochs, smooth the curve, or raise size",
-            )
+    drawn = (outputs(network.responses(device, cue, _TEST_TRIALS, rng), weights) for cue in cues)
+    remedy = "Run train_innate first or for more epochs, smooth the curve, or raise size"
+    if fault := poor_curve(drawn, targets, tolerance, "curve", remedy):
+        raise fault
     return network.with_arrays(output_weights=weights)

@@ -1,6 +1,6 @@
 """Step 3: a loop whose switches, driven by chaos alone, follow a transition matrix."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +11,8 @@ from rcsub_chaos._itinerancy import markov
 from rcsub_chaos._itinerancy.calibration import Calibration, Record
 from rcsub_chaos._itinerancy.gating import MORE_CHAOS, gated
 from rcsub_chaos._itinerancy.itinerant import Itinerant
-from rcsub_chaos._itinerancy.itinerary import Itinerary
-from rcsub_chaos._training import TrainingError, failed
+from rcsub_chaos._itinerancy.itinerary import Itinerary, conditional_entropy
+from rcsub_chaos._training import TrainingError, failed, require_network, require_positive
 
 _ROUNDS, _TESTS = (0.15, 0.3, 0.7), (1, 2, 2)
 """The lengths of the rounds of calibration, and of the tests. A failed test is another round."""
@@ -52,9 +52,10 @@ def follow_matrix(
         TrainingError: If the loop misses the tolerance, is predictable, is not chaotic, cuts
             its patterns short, or needs its timeouts often.
     """
-    network.require_patterns(penalty)
-    if not 0 < tolerance < 1:
-        raise rcsub.must("tolerance", "be above 0 and below 1", tolerance, "Try 0.1")
+    require_network(network, Itinerant)
+    network.require_patterns()
+    require_positive("penalty", penalty, "Leave it out")
+    require_positive("tolerance", tolerance, "Give a share: 0.1 for 10 %", below=1)
     wanted = markov.transition_matrix(matrix, network.symbols)
     dwells = markov.dwell_times(dwell, network.symbols, "symbol", network)
     shares, rng = markov.stationary(wanted), rcsub.stream(seed, "matrix")
@@ -144,11 +145,12 @@ def _require_itinerancy(network: Itinerant, itinerary: Itinerary, rng: np.random
     # A finite sample understates entropy, so the yardstick is a true chain of the same length.
     matrix = itinerary.matrix
     chains = [markov.sample(matrix, o[0], len(o), rng) for o in itinerary.orders if len(o)]
-    ideal, entropy = replace(itinerary, orders=tuple(chains)).entropy(), itinerary.entropy()
+    ideal, entropy = (conditional_entropy(orders, 3) for orders in (chains, itinerary.orders))
     if not entropy >= _LEAST_ENTROPY * ideal - 1e-9:
         thing = "The entropy of the next symbol, given the last three,"
         requirement = f"reach {_LEAST_ENTROPY:g} of a Markov chain's {ideal:.2f} bits"
         raise failed(thing, requirement, f"{entropy:.2f} bits", MORE_CHAOS)
-    if not (exponent := network.exponent()) > 0:
+    # Users' seeds lie below 2**32, so no exponent that they report is the one that was tested.
+    if not (exponent := network.exponent(seed=int(rng.integers(2**32, 2**33)))) > 0:
         thing = "The Lyapunov exponent of the closed loop"
         raise failed(thing, "be positive", f"{exponent:.2g} /s", MORE_CHAOS)

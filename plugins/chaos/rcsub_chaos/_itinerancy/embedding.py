@@ -9,16 +9,20 @@ from numpy.typing import ArrayLike
 
 import rcsub
 from rcsub import Floats
-from rcsub_chaos._itinerancy.itinerant import Itinerant
+from rcsub_chaos._itinerancy.itinerant import MOST_SYMBOLS, Itinerant
 from rcsub_chaos._links import Links
 from rcsub_chaos._training import (
     TrainingError,
+    curve_list,
     failed,
     fit_outputs,
     nmse,
     outputs,
     plastic_units,
+    poor_curve,
     require_count,
+    require_network,
+    require_nmse_tolerance,
     resampled,
 )
 
@@ -57,20 +61,31 @@ def embed(
         network: By default `Itinerant(symbols=len(patterns))`.
         plastic: The share of chaotic units whose recurrent weights learn.
         every: Steps between updates.
-        tolerance: The largest NMSE of a pattern on fresh trials. None accepts any.
+        tolerance: The largest NMSE of a pattern on fresh trials, both as given and with the axes
+            scaled to equal variance. None accepts any.
         attempts: How many networks may be drawn and trained, unless the weights are given.
         seed: Of the network, unless its weights are given, and of the trials.
 
     Raises:
         TrainingError: If in each attempt a pattern misses the tolerance, the Lyapunov exponent
-            falls below half of `min_exponent`, or the chaos does not last.
+            falls below half of `min_exponent`, or the chaos does not last. The chaos is not tested
+            if the weights are given or `min_exponent` is None.
     """
-    network = network or Itinerant(symbols=len(patterns))
+    patterns = curve_list(patterns)
+    if not 2 <= len(patterns) <= MOST_SYMBOLS:
+        requirement, remedy = f"be from 2 to {MOST_SYMBOLS}", "Give a list with a curve a symbol"
+        raise rcsub.must("The number of patterns", requirement, len(patterns), remedy)
+    network = Itinerant(symbols=len(patterns)) if network is None else network
+    require_network(network, Itinerant)
+    require_nmse_tolerance(tolerance)
     require_count("epochs", epochs)
     require_count("every", every)
     require_count("attempts", attempts)
     units = plastic_units(plastic, network.size)
     steps = network.steps(network.window) - network.steps(network.kick_time)
+    if every > steps // 2:
+        requirement = f"be at most {steps // 2}, half the steps of a pattern"
+        raise rcsub.must("every", requirement, every, "Try 2")
     targets = resampled(patterns, network.symbols, "symbol", steps)
     recorded = 32 * _TRIALS * network.symbols * steps * (network.size + network.input_size)
     network.require_memory(4 * units * network.degree**2 + recorded)
@@ -79,7 +94,7 @@ def embed(
         drawn = network.replace(draw=network.draw + attempt).drawn(seed)
         weights = _train_innate(drawn, epochs, units, every, rng, show_progress)
         trained = drawn.with_arrays(weights=weights).opened()
-        rates = pattern_trials(trained, rng)[:, :, ::_STRIDE]
+        rates = _pattern_trials(trained, rng)[:, :, ::_STRIDE]
         trained = trained.replace(output_weights=fit_outputs(rates, targets[:, ::_STRIDE], ridge))
         fault = _poor_pattern(trained, targets, tolerance, rng)
         if network.weights is None and network.min_exponent is not None:
@@ -94,13 +109,9 @@ def _poor_pattern(
     network: Itinerant, targets: Floats, tolerance: float | None, rng: np.random.Generator
 ) -> TrainingError | None:
     weights = network.arrays()["output_weights"]
-    drawn = np.hstack([outputs(pattern_trials(network, rng), weights) for _ in range(_TESTS)])
-    for symbol, error in enumerate(map(nmse, drawn, targets)):
-        if tolerance is not None and not error <= tolerance:
-            remedy = "Raise epochs, size or kick_strength, smooth the pattern, or try another seed"
-            thing = f"The NMSE of pattern {symbol}"
-            return failed(thing, f"fall below {tolerance:g}", f"{error:.2g}", remedy)
-    return None
+    drawn = np.hstack([outputs(_pattern_trials(network, rng), weights) for _ in range(_TESTS)])
+    remedy = "Raise epochs, size or kick_strength, smooth the pattern, or try another seed"
+    return poor_curve(drawn, targets, tolerance, "pattern", remedy)
 
 
 def _lost_chaos(network: Itinerant, least: float, rng: np.random.Generator) -> TrainingError | None:
@@ -134,12 +145,17 @@ def _passing_chaos(network: Itinerant, rng: np.random.Generator) -> TrainingErro
     )
 
 
-def pattern_trials(network: Itinerant, rng: np.random.Generator) -> Floats:
-    """The chaotic units from the kick's end to the window's: (symbol, trial, time, unit)."""
-    loop, kick = network.loop(), network.steps(network.kick_time)
+def _pattern_trials(network: Itinerant, rng: np.random.Generator) -> Floats:
+    return _responses(network, network.loop(), network.steps(network.kick_time), 1, rng)
+
+
+def _responses(
+    network: Itinerant, loop: "Loop", start: int, every: int, rng: np.random.Generator
+) -> Floats:
+    """The chaotic units from step `start` to the window's end: (symbol, trial, time, unit)."""
     symbols = np.repeat(np.arange(network.symbols), _TRIALS)
-    copies, _ = loop.held(_before_switch(network, loop, symbols, rng), symbols, kick)
-    _, units = loop.held(copies, symbols, network.steps(network.window) - kick, 1)
+    copies, _ = loop.held(_before_switch(network, loop, symbols, rng), symbols, start)
+    _, units = loop.held(copies, symbols, network.steps(network.window) - start, every)
     return units[..., : network.size].reshape(network.symbols, _TRIALS, -1, network.size)
 
 
@@ -154,16 +170,10 @@ def _before_switch(
     return replace(copies, units=units[np.arange(len(symbols)), moments].T)
 
 
-def _typical_responses(
-    network: Itinerant, loop: "Loop", start: int, every: int, rng: np.random.Generator
-) -> Floats:
-    """Of several responses to each symbol, the one nearest their mean: (symbol, time, unit)."""
-    symbols = np.repeat(np.arange(network.symbols), _TRIALS)
-    copies, _ = loop.held(_before_switch(network, loop, symbols, rng), symbols, start)
-    _, units = loop.held(copies, symbols, network.steps(network.window) - start, every)
-    trials = units[..., : network.size].reshape(network.symbols, _TRIALS, -1, network.size)
+def _typical(trials: Floats) -> Floats:
+    """Of the responses to each symbol, the one nearest their mean: (symbol, time, unit)."""
     distance = np.square(trials - trials.mean(axis=1, keepdims=True)).sum(axis=(2, 3))
-    return np.asarray(trials[np.arange(network.symbols), distance.argmin(axis=1)])
+    return np.asarray(trials[np.arange(len(trials)), distance.argmin(axis=1)])
 
 
 def _train_innate(
@@ -183,7 +193,7 @@ def _train_innate(
     def kicked() -> "Copies":
         return loop.held(_before_switch(network, loop, symbols, rng), symbols, start)[0]
 
-    targets = _typical_responses(network, loop, start, every, rng)
+    targets = _typical(_responses(network, loop, start, every, rng))
     links = loop.into_chaotic_units
     recurrent = Links(links.sources[:, : network.degree], links.weights[:, : network.degree])
     plasticity = Plasticity(recurrent.sources, recurrent.weights, units)

@@ -16,6 +16,7 @@ from rcsub_chaos._training import numbers, outputs
 if TYPE_CHECKING:
     from rcsub_chaos._itinerancy.loop import Loop, Symbols
 
+MOST_SYMBOLS = 16
 _KICK = 15
 """Time constants after a switch, during which the kick still carries the state to its pattern."""
 _INPUT_NETWORK = ("input_network", "symbol_weights", "kick_readout")
@@ -52,7 +53,7 @@ class Itinerant(Recurrent):
         ge=0,
     )
     input_scale: float = param(0.01, "A disturbance's weights are uniform within ± this.", ge=0)
-    symbols: int = param(3, "Number of symbols, and so of patterns.", ge=2, le=16)
+    symbols: int = param(3, "Number of symbols, and so of patterns.", ge=2, le=MOST_SYMBOLS)
     input_size: int = param(
         200, "Units in the input network; by default 100 more for each symbol beyond 3.", ge=2
     )
@@ -200,13 +201,11 @@ class Itinerant(Recurrent):
         """Return the network without the feedback that changes its symbol."""
         return self.replace(classifier=None, gates=None, timeouts=None, offsets=None)
 
-    def require_patterns(self, penalty: float) -> None:
+    def require_patterns(self) -> None:
         needed = {"weights", "kick_weights", "kick_readout", "output_weights"}
         if needed - self.arrays().keys():
             remedy = "Pass what `embed` returned"
             raise rcsub.must("The network", "have its patterns embedded", "untrained", remedy)
-        if not 0 < penalty < np.inf:
-            raise rcsub.must("penalty", "be above 0", penalty, "Leave it out")
 
     def symbol_list(self, values: ArrayLike, thing: str) -> "Symbols":
         symbols = numbers(values, thing)
@@ -215,13 +214,16 @@ class Itinerant(Recurrent):
             raise rcsub.must(thing, requirement, repr(values), "Number them as the patterns")
         return symbols.astype(np.intp)
 
-    def _duration_steps(self, seconds: float, thing: str) -> int:
-        if not self.dt <= seconds < np.inf:
-            raise rcsub.must(thing, f"be at least {self.dt:g} s", seconds, "Times are in seconds")
+    def _duration_steps(self, seconds: float, thing: str, least: int = 1) -> int:
+        if not least * self.dt <= seconds < np.inf:
+            requirement = f"be at least {least * self.dt:g} s"
+            raise rcsub.must(thing, requirement, seconds, "Times are in seconds")
         return self.steps(seconds)
 
     def play(self, symbols: ArrayLike, dwell: float | None = None, *, seed: int = 0) -> xr.Dataset:
         """Hold each of `symbols` for `dwell` seconds, one window by default, in an open loop.
+
+        Only a switch starts a pattern, so a repeated symbol is just held for longer.
 
         Returns `symbol(time)`, `output(time, axis)` and `rates(time, unit)`.
         """
@@ -251,8 +253,8 @@ class Itinerant(Recurrent):
         return self._dataset(np.concatenate(symbols), np.concatenate(drawn))
 
     def exponent(self, seconds: float = 20.0, *, seed: int = 0) -> float:
-        """The Lyapunov exponent of a free run, in 1/s."""
-        silence = np.zeros((self._duration_steps(seconds, "The length of a run"), 1))
+        """The Lyapunov exponent of a free run, in 1/s. Its first fifth does not count."""
+        silence = np.zeros((self._duration_steps(seconds, "The length of a run", 10), 1))
         return rcsub.lyapunov_exponent(self.device(1, seed), silence, seed=seed) / self.dt
 
     def _dataset(self, symbols: "Symbols", drawn: Floats) -> xr.Dataset:

@@ -8,7 +8,7 @@ from rcsub import Floats
 from rcsub_chaos._itinerancy.itinerant import Itinerant
 from rcsub_chaos._itinerancy.itinerary import Itinerary
 from rcsub_chaos._itinerancy.markov import dwell_times
-from rcsub_chaos._training import failed
+from rcsub_chaos._training import failed, require_network, require_positive
 
 _COPIES, _LAPS, _TEST_LAPS = 16, 3, 10
 _JITTER, _NEAR, _SPARSE = 2, 3, 2
@@ -29,16 +29,21 @@ def follow_sequence(
 
     Args:
         network: With its patterns embedded.
+        sequence: One period. Its first entry becomes the network's `first`.
         dwell: Seconds in each symbol, or one for each entry. By default, the network's window.
         penalty: On the classifier's squared weights; 1 / C in scikit-learn's terms.
-        tolerance: The largest relative error of the period, and of each entry's mean dwell.
+        tolerance: The largest relative error of each entry's mean dwell, and so of the period.
 
     Raises:
-        TrainingError: If a free run from a fresh state leaves the order or misses the tolerance.
+        TrainingError: If a free run from a fresh state leaves the order, stops switching or
+            misses the tolerance.
     """
     from rcsub_chaos._itinerancy.classifier import fit_classifier
 
-    network.require_patterns(penalty)
+    require_network(network, Itinerant)
+    network.require_patterns()
+    require_positive("penalty", penalty, "Leave it out")
+    require_positive("tolerance", tolerance, "Give a share: 0.02 for 2 %", below=1)
     order = network.symbol_list(sequence, "The sequence")
     if (order == np.roll(order, 1)).any():
         requirement = "change symbol at each entry, and from its last to its first"
@@ -107,3 +112,7 @@ def _require_periodic(
         if not np.abs(mean / dwells - 1).max() <= tolerance:
             requirement = f"be within {100 * tolerance:g} % of {dwells.tolist()} s"
             raise failed("A free run's dwell", requirement, f"{mean.round(3).tolist()} s", remedy)
+        # The last visit is not in the itinerary, however long the run has been stuck in it.
+        if (rest := _TEST_LAPS * dwells.sum() - lasted.sum()) > 2 * lasted.max():
+            found = f"without a switch for {rest:.3g} s, at its two ends"
+            raise failed("A free run", f"keep switching for {_TEST_LAPS} periods", found, remedy)
