@@ -4,23 +4,13 @@ import re
 from collections.abc import Sequence
 
 import pandas as pd
+from pylatexenc.latexencode import unicode_to_latex
 
 from rcsub._report import wording
 from rcsub._store.records import StudyRecord
 from rcsub._study.ranking import Table
 
-_LATEX = {
-    **{c: f"\\{c}" for c in "&%$#_{}"},
-    **{c: f"{{{c}}}" for c in "[]*"},  # after a line break these would be its options
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "\n": " ",
-    "\r": " ",
-}
+_AT_MOST_A_LINE = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 
 
 def dataframe(study: StudyRecord, tables: Sequence[Table]) -> pd.DataFrame:
@@ -79,25 +69,30 @@ def as_csv(frame: pd.DataFrame) -> str:
 
 
 def latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in text)
+    escaped = unicode_to_latex(" ".join(text.split()), unknown_char_warning=False)
+    # The default font has no bar, and would join two hyphens into a dash.
+    return re.sub("-(?=-)", "-{}", escaped).replace("|", r"{\textbar}")
 
 
 def as_latex(study: StudyRecord, tables: Sequence[Table]) -> str:
     """One `table` for each ranking, in booktabs' style."""
-    blocks = [r"% Needs \usepackage{booktabs}"]
+    blocks = [r"% Needs \usepackage{booktabs,graphicx}"]
     for table in tables:
         rows = [wording.columns(table), *(wording.cells(table, row) for row in table.rows)]
         header, *body = [" & ".join(map(latex, row)) + r" \\" for row in rows]
-        notes = "".join(f" {note}." for note in wording.footnotes(table))
-        caption = f"{wording.heading(table)}. {wording.statistics(study)}{notes}"
+        # A float cannot break across pages, and the choices of many searches would fill one.
+        notes = " ".join(f"{note}." for note in wording.footnotes(table, every_search=False))
+        caption = f"{wording.heading(table)}. {wording.statistics(study)}"
         blocks.append(
             "\n".join(
                 [
                     r"\begin{table*}\centering\small",
-                    rf"\caption{{{latex(caption)}}}",
+                    rf"\caption{{{latex(caption)}}}\smallskip",
+                    _AT_MOST_A_LINE,
                     rf"\begin{{tabular}}{{{'rlrrlrll'[: len(rows[0])]}}}",
                     *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
-                    r"\end{tabular}",
+                    r"\end{tabular}}",
+                    rf"\par\smallskip\raggedright\scriptsize {latex(notes)}",
                     r"\end{table*}",
                 ]
             )

@@ -55,10 +55,11 @@ def cells(table: Table, row: Standing) -> list[str]:
     ][: len(columns(table))]
 
 
-def footnotes(table: Table) -> list[str]:
+def footnotes(table: Table, *, every_search: bool = True) -> list[str]:
     notes = []
     for row in table.rows:
-        notes += [f"{row.record.contender}: {note}" for note in (*_remarks(row), *row.notes)]
+        remarks = (*_remarks(row, every_search), *row.notes)
+        notes += [f"{row.record.contender}: {note}" for note in remarks]
     if redraws := max(row.redraws for row in table.rows):
         notes.append(
             f"{redraws} divergent input series {'was' if redraws == 1 else 'were'} redrawn"
@@ -70,7 +71,7 @@ def footnotes(table: Table) -> list[str]:
     return [note[:-1] if note.endswith(".") else note for note in notes]
 
 
-def _remarks(row: Standing) -> list[str]:
+def _remarks(row: Standing, every_search: bool) -> list[str]:
     record = row.record
     if not row.competes:
         taps = row.details.get("taps", 1)
@@ -81,6 +82,7 @@ def _remarks(row: Standing) -> list[str]:
         f"tuned{f' (search {index + 1})' * (len(record.chosen) > 1)} to "
         + ", ".join(f"{key}={value:.3g}" for key, value in chosen.items())
         for index, chosen in enumerate(record.chosen)
+        if every_search or len(record.chosen) == 1
     ]
     if record.at_edge:
         remarks.append(f"at the edge of its search range: {', '.join(record.at_edge)}")

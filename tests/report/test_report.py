@@ -10,6 +10,7 @@ import pytest
 
 import rcsub
 from rcsub._report import wording
+from rcsub._report.export import latex
 from rcsub._report.figures import Styles
 from toys import Toy, quick
 
@@ -67,8 +68,12 @@ def test_labels_stay_text(report):
     for name in ("ranking.csv", "scores.csv"):
         rows = list(csv.DictReader(io.StringIO((folder / "assets" / name).read_text())))
         assert {row["contender"] for row in rows} == {"'" + HOSTILE, "esn", "wild", "linear"}
-    escaped = r"\textless{}/script\textgreater{} \$\textbackslash{}frac\{ \& 100\% \_\#"
+    escaped = r"/script\ensuremath{>} \${\textbackslash}frac\{ \& 100\% \_\#"
     assert escaped in (folder / "assets/ranking.tex").read_text()
+
+
+def test_latex_spells_out_what_pdflatex_would_refuse_or_change():
+    assert latex("5 μm\n\n--a|b") == r"5 \ensuremath{\mu}m -{}-a{\textbar}b"
 
 
 def test_exported_numbers_are_exact_and_figures_come_as_files(report):
