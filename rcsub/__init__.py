@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rcsub._api import simulate as simulate
     from rcsub._arrays import Floats as Floats
     from rcsub._arrays import aligned_zeros as aligned_zeros
+    from rcsub._arrays import as_floats as as_floats
     from rcsub._closed_loop.loop import ClosedLoop as ClosedLoop
     from rcsub._closed_loop.loop import close_loop as close_loop
     from rcsub._closed_loop.online import RLS as RLS
@@ -83,7 +84,7 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "_api": ("compare", "estimate_study", "evaluate", "run_study", "simulate"),
-    "_arrays": ("Floats", "aligned_zeros"),
+    "_arrays": ("Floats", "aligned_zeros", "as_floats"),
     "_closed_loop.loop": ("ClosedLoop", "close_loop"),
     "_closed_loop.online": ("RLS",),
     "_closed_loop.phase": ("aligned_error",),

@@ -88,7 +88,7 @@ class Substrate(Model):
         self._refuse_idle()
 
     def _refuse_idle(self) -> None:
-        """An idle parameter may repeat its usual value, so that a record can be typed again.
+        """An idle parameter may repeat its usual value, as in a grid that switches it off.
 
         Beside an array even that is refused: whoever types it expects it to rescale the array.
         """
@@ -116,9 +116,17 @@ class Substrate(Model):
     def idle_parameters(self) -> dict[str, str]:
         """The parameters that have no effect, each with the setting that makes it so.
 
-        They are refused if given, and never tuned. An example is {"density": "topology=ring"}.
+        They are refused if given, and are neither tuned nor recorded.
+        An example is {"density": "topology=ring"}.
         """
         return {}
+
+    def record(self) -> dict[str, Any]:
+        """An idle parameter's default is left out, since it would pass for the device's own."""
+        record = super().record()
+        for key in self.idle_parameters().keys() - self.model_fields_set:
+            del record["parameters"][key]
+        return record
 
     def search_space(self) -> dict[str, Range]:
         """The ranges that tuning explores. Override this if they depend on other parameters."""

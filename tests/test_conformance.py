@@ -122,7 +122,24 @@ def test_the_parameters_in_a_record_can_be_typed_again(name):
 
 
 @pytest.mark.parametrize("name", WITH_IDLE_PARAMETERS)
-def test_an_idle_parameter_is_never_tuned(name):
+def test_an_idle_parameter_is_neither_tuned_nor_recorded(name, tmp_path):
     substrate = rcsub.substrate(name)
-    assert substrate.idle_parameters()
-    assert substrate.idle_parameters().keys().isdisjoint(substrate.search_space())
+    idle = set(substrate.idle_parameters())
+    assert idle and idle.isdisjoint([*substrate.search_space(), *substrate.record()["parameters"]])
+    assert rcsub.open_substrate(rcsub.save_substrate(substrate, tmp_path)) == substrate
+
+
+@pytest.mark.parametrize(("name", "idle"), [("esn", "spectral_radius"), ("chaotic", "gain")])
+def test_given_weights_are_not_reported_with_the_default_radius(name, idle):
+    substrate = rcsub.substrate(name, weights=np.eye(3) / 2)
+    assert idle not in rcsub.simulate(substrate, np.zeros(3)).attrs["substrate"]["parameters"]
+
+
+def test_a_record_that_lists_idle_parameters_opens(tmp_path, monkeypatch):
+    substrate = rcsub.substrate("chaotic", weights=np.eye(3) / 2, size=3, preset="sussillo2009")
+    record = substrate.record()
+    record["parameters"] |= {"gain": 1.5, "density": 0.1}
+    with monkeypatch.context() as patch:
+        patch.setattr(type(substrate), "record", lambda self: record)
+        rcsub.save_substrate(substrate, tmp_path)
+    assert rcsub.open_substrate(tmp_path) == substrate

@@ -86,6 +86,7 @@ def _parameters(cls: type[Model], model: Model | None) -> list[dict[str, Any]]:
     if isinstance(model, Task) and model.lengths:
         values |= model.split._asdict()
     searched = model.search_space() if isinstance(model, Substrate) else {}
+    idle = model.idle_parameters() if isinstance(model, Substrate) else {}
     inherited = {*Substrate.model_fields, *Task.model_fields}
     return [
         {
@@ -94,6 +95,7 @@ def _parameters(cls: type[Model], model: Model | None) -> list[dict[str, Any]]:
             "unit": notes_of(fields[key]).unit,
             "allowed": _allowed(fields[key]),
             "search": str(searched.get(key, "")),
+            "idle_with": idle.get(key, ""),
             "description": fields[key].description or "",
         }
         for key in sorted(fields, key=lambda key: key in inherited)
@@ -131,6 +133,7 @@ def description_text(found: dict[str, Any]) -> str:
     lines += [*facts, *[""] * bool(facts), "Parameters"]
     for entry in found["parameters"]:
         remarks = [entry["allowed"], entry["search"] and f"tuned over {entry['search']}"]
+        remarks.append(entry["idle_with"] and f"no effect with {entry['idle_with']}")
         remark = "; ".join(filter(None, remarks))
         unit = (
             entry["unit"] if entry["value"] is not None else entry["unit"] and f"({entry['unit']})"

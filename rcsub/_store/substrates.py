@@ -24,7 +24,7 @@ def restore(kind: Kind, record: ModelRecord, given: dict[str, Any]) -> Model:
     """Rebuild a substrate or a task from its record and from the values in `given`.
 
     Other parameters are set only where they come out differently, since a default may depend on
-    other parameters, and a plugin may refuse one that is idle.
+    other parameters. Idle ones are never set.
     """
     cls = registry().find(kind, record.name)
     if cls.version != record.version:
@@ -40,7 +40,8 @@ def restore(kind: Kind, record: ModelRecord, given: dict[str, Any]) -> Model:
     while True:
         model = cls(**values)
         now = model.record()["parameters"]
-        differing = {k: v for k, v in stored.items() if k not in values and now.get(k, ...) != v}
+        settled = {*values, *(model.idle_parameters() if isinstance(model, Substrate) else ())}
+        differing = {k: v for k, v in stored.items() if k not in settled and now.get(k, ...) != v}
         if not differing:
             return model
         values |= differing

@@ -165,3 +165,8 @@ def test_a_new_plugin_passes_its_own_tests(cli, tmp_path):
     tested = python("-m", "pytest", "-q", site=[folder / "src"], cwd=folder)
     assert "13 passed" in tested.stdout, tested.stdout
     assert cli("plugin", "check", "esn:input_scale=0").code == 1
+
+
+def test_describe_marks_a_parameter_without_effect(cli):
+    assert "no effect with topology=ring" in cli("describe", "esn:topology=ring").out
+    assert "no effect" not in cli("describe", "esn").out

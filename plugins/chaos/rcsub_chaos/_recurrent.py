@@ -61,15 +61,10 @@ class Recurrent(rcsub.Substrate):
             raise rcsub.must("dt", span, self.dt, "The papers use tau / 10")
         return self
 
-    @model_validator(mode="after")
-    def _refuse_unused(self) -> Self:
-        for key, array in self._unused().items():
-            if key in self.model_fields_set:
-                requirement = f"be left out with {array}, where it has no effect"
-                raise rcsub.must(key, requirement, getattr(self, key), "Remove one of the two")
-            # Its default would pass for the value that the array was drawn with.
+    def __init__(self, **parameters: Any) -> None:
+        super().__init__(**parameters)
+        for key in self.idle_parameters():  # a default would pass for the value drawn with
             object.__setattr__(self, key, None)
-        return self
 
     @model_validator(mode="after")
     def _take_size_from_arrays(self) -> Self:
@@ -93,8 +88,7 @@ class Recurrent(rcsub.Substrate):
             requirement = f"be ({', '.join(map(str, wanted))})"
             raise rcsub.must(f"The shape of {key}", requirement, shape, "Reshape it")
 
-    def _unused(self) -> dict[str, str]:
-        """The parameters that have no effect, each with the array that replaces it."""
+    def idle_parameters(self) -> dict[str, str]:
         return {key: array for array in self.arrays() for key in self.replaces.get(array, ())}
 
     @property
@@ -129,7 +123,7 @@ class Recurrent(rcsub.Substrate):
         space = super().search_space()
         if self.weights is None:
             space["gain"] = Range(min(0.5 if self.min_exponent is None else 1.8, self.gain), 3)
-        return {key: span for key, span in space.items() if key not in self._unused()}
+        return space
 
     def working_bytes(self) -> int:
         dense = self.form == "echo" or self.weights is not None

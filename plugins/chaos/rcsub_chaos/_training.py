@@ -18,22 +18,6 @@ def failed(thing: str, requirement: str, found: str, remedy: str) -> TrainingErr
     return TrainingError(f"Training failed. {rcsub.must(thing, requirement, found, remedy)}")
 
 
-def numbers(values: ArrayLike, thing: str) -> Floats:
-    """A bare cast to float would drop a mask, an imaginary part or a unit of time."""
-    try:
-        array = np.asarray(values)
-        if array.dtype.kind not in "biufO":
-            raise TypeError(f"of type {array.dtype}")
-        array = np.asarray(array, np.float64)
-    except (TypeError, ValueError) as error:
-        remedy = "Give real numbers, in rows of one length"
-        raise rcsub.must(thing, "be an array of numbers", f"not ({error})", remedy) from None
-    if np.ma.is_masked(values) or not np.isfinite(array).all():
-        found = "NaN, infinite or masked in places"
-        raise rcsub.must(thing, "be finite", found, "Remove or fill those values")
-    return array
-
-
 def require_network(network: object, kind: type[rcsub.Substrate]) -> None:
     if not isinstance(network, kind):
         raise rcsub.must(
@@ -81,7 +65,7 @@ def resampled(curves: Iterable[ArrayLike], count: int, owner: str, steps: int) -
         raise rcsub.must("The number of curves", f"be {count}, one a {owner}", len(curves), remedy)
     stretched: list[Floats] = []
     for index, values in enumerate(curves):
-        curve = numbers(values, thing := f"Curve {index}")
+        curve = rcsub.as_floats(values, thing := f"Curve {index}")
         if curve.ndim not in (1, 2) or len(curve) < max((2, *curve.shape[1:])):
             requirement = "have the shape (point,) or (point, axis), with no fewer points than axes"
             remedy = "Give one row for each point, as np.c_[x, y] does, and two rows or more"

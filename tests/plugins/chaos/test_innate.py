@@ -75,7 +75,7 @@ def test_a_saved_network_gives_the_same_run_and_takes_the_diagnostics(writer, tm
 def test_a_drawn_network_does_not_claim_the_default_gain(untrained, tmp_path):
     again = rcsub.open_substrate(rcsub.save_substrate(untrained, tmp_path / "net.zarr"))
     assert again == untrained
-    assert untrained.gain is again.record()["parameters"]["gain"] is None
+    assert untrained.gain is None and "gain" not in again.record()["parameters"]
 
 
 def test_an_axis_in_small_units_must_be_drawn_too(writer):

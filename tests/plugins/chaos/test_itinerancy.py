@@ -282,7 +282,7 @@ def test_failed_designs_are_errors(embedded):
         ([[0, 1, 0], [1, 0, 0], [1, 0, 0]], 2, "without a way from 0 to 2"),
         ([[0, 0.999, 0.001], [1, 0, 0], [1, 0, 0]], 2, "symbol 2 must be at least 0.01"),
         ([[0, 1], [1, 0]], 2, r"shape \(3, 3\)"),
-        ([[0, 1], [1]], 2, "an array of numbers"),
+        ([[0, 1], [1]], 2, "must be real numbers"),
         (UNIFORM, 0.3, r"no shorter than a pattern, which ends 0\.6 s.*Lengthen the dwell"),
         (UNIFORM, [2, 2], "one number, or 3"),
     ],

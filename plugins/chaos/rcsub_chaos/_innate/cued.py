@@ -10,7 +10,7 @@ from pydantic import model_validator
 import rcsub
 from rcsub import ArrayParam, Floats, param
 from rcsub_chaos._recurrent import Recurrent
-from rcsub_chaos._training import numbers, outputs, require_count, require_positive
+from rcsub_chaos._training import outputs, require_count, require_positive
 
 if TYPE_CHECKING:
     from rcsub_chaos._device import Network
@@ -115,7 +115,7 @@ class Cued(Recurrent):
         require_count("count", count)
         if not 0 <= after < np.inf:
             raise rcsub.must("after", "be 0 s or more", after, "Change it")
-        if numbers(push, "push") and not 0 <= push_at < self.window + after:
+        if rcsub.as_floats(push, "push") and not 0 <= push_at < self.window + after:
             requirement = f"lie within the trial's {self.window + after:g} s"
             raise rcsub.must("push_at", requirement, push_at, "Push earlier")
         cueing, window = self.cue_inputs(cue), self.steps(self.window)

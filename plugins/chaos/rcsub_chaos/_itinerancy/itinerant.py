@@ -11,7 +11,7 @@ import rcsub
 from rcsub import ArrayParam, Floats, Range, param
 from rcsub_chaos._links import Links
 from rcsub_chaos._recurrent import Recurrent
-from rcsub_chaos._training import numbers, outputs
+from rcsub_chaos._training import outputs
 
 if TYPE_CHECKING:
     from rcsub_chaos._itinerancy.loop import Loop, Symbols
@@ -208,7 +208,7 @@ class Itinerant(Recurrent):
             raise rcsub.must("The network", "have its patterns embedded", "untrained", remedy)
 
     def symbol_list(self, values: ArrayLike, thing: str) -> "Symbols":
-        symbols = numbers(values, thing)
+        symbols = rcsub.as_floats(values, thing)
         if symbols.ndim != 1 or not symbols.size or not np.isin(symbols, range(self.symbols)).all():
             requirement = f"be a list of symbols from 0 to {self.symbols - 1}"
             raise rcsub.must(thing, requirement, repr(values), "Number them as the patterns")

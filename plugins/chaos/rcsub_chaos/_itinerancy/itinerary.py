@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 import rcsub
 from rcsub import Floats
-from rcsub_chaos._training import numbers, require_count, require_positive
+from rcsub_chaos._training import require_count, require_positive
 
 _FEWEST_REPEATS = 10
 """Of each history, on average. The entropy is then low by about 0.07 bit for two successors."""
@@ -45,7 +45,7 @@ class Itinerary:
             raise rcsub.must(
                 "The run's attribute `symbols`", "give their number", "missing", remedy
             )
-        time = numbers(run["time"].values, "The run's time")
+        time = rcsub.as_floats(run["time"].values, "The run's time")
         gaps = np.diff(np.atleast_1d(time))
         if not (len(gaps) and np.ptp(gaps) < 1e-3 * gaps.min()):
             raise rcsub.must(
@@ -64,7 +64,7 @@ class Itinerary:
         require_count("symbols", symbols)
         orders, dwells = [], []
         for index, values in enumerate(runs):
-            run = numbers(values, thing := f"Run {index}")
+            run = rcsub.as_floats(values, thing := f"Run {index}")
             if run.ndim != 1:
                 found, remedy = f"of shape {run.shape}", "Give a list of runs, even of one"
                 raise rcsub.must(thing, "have one symbol for each step", found, remedy)

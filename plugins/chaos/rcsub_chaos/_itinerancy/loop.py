@@ -113,7 +113,7 @@ class Loop(rcsub.Device):
         every = every or steps + 1
         if readouts is None:
             readouts = np.empty((1, 2, len(self.offsets), count))
-        signals = _aligned_zeros(units + 2 * len(self.offsets) + self.channels, count)
+        signals = rcsub.aligned_zeros(units + 2 * len(self.offsets) + self.channels, count)
         signals[:units] = copies.units
         symbol, age = copies.symbol.astype(np.intp), copies.age.astype(np.intp)
         teacher = np.ascontiguousarray(teacher, np.intp)
@@ -158,9 +158,3 @@ class Loop(rcsub.Device):
 
     def _state(self, copy: Copies) -> Floats:
         return np.append(copy.units, [copy.symbol, self.dt * copy.age])
-
-
-def _aligned_zeros(rows: int, columns: int) -> Floats:
-    """Zeros that start on a cache line, which nearly halves the time of a step for many copies."""
-    spare = np.zeros(rows * columns + 8)
-    return spare[-spare.ctypes.data % 64 // 8 :][: rows * columns].reshape(rows, columns)

@@ -6,11 +6,10 @@ from numpy.typing import ArrayLike, NDArray
 import rcsub
 from rcsub import Floats
 from rcsub_chaos._itinerancy.itinerant import Itinerant
-from rcsub_chaos._training import numbers
 
 
 def transition_matrix(values: ArrayLike, symbols: int) -> Floats:
-    matrix, thing = numbers(values, "The transition matrix"), "The transition matrix"
+    matrix, thing = rcsub.as_floats(values, "The transition matrix"), "The transition matrix"
     if matrix.shape != (symbols, symbols):
         requirement = f"have the shape ({symbols}, {symbols})"
         raise rcsub.must(thing, requirement, matrix.shape, "Give a row and a column a pattern")
@@ -34,7 +33,7 @@ def transition_matrix(values: ArrayLike, symbols: int) -> Floats:
 
 
 def dwell_times(values: ArrayLike, count: int, owner: str, network: Itinerant) -> Floats:
-    dwell = numbers(values, "The dwell time")
+    dwell = rcsub.as_floats(values, "The dwell time")
     if dwell.shape not in ((), (count,)):
         requirement = f"be one number, or {count}: one for each {owner}"
         raise rcsub.must("The dwell time", requirement, f"of shape {dwell.shape}", "Change it")
