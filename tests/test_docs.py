@@ -22,11 +22,7 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
-# The examples in chaos.md train for minutes; the plugin's tests make the same calls, smaller.
-RUNNABLE = [page for page in PAGES if blocks(page, "python") and page.name != "chaos.md"]
-
-
-@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.stem)
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("loky.cpu_count", lambda: 1)
