@@ -15,7 +15,7 @@ import rcsub
 from rcsub import Floats
 from rcsub_deep import _checks
 from rcsub_deep._checkpoint import Checkpoint
-from rcsub_deep._layers import Dynamics
+from rcsub_deep._layers import Convolution, Dynamics
 from rcsub_deep._lyapunov import finite_time_exponents
 from rcsub_deep._network import Layer, Network, Singles, Weights
 from rcsub_deep._schedule import Schedule
@@ -80,6 +80,7 @@ class Classifier:
             progress: Whether to show a bar on stderr, or its caption.
         """
         values = _as_inputs(inputs)
+        _require_colour_last(self.layers, values.shape[1:])
         names = _as_labels(labels, len(values))
         classes = np.unique(names)
         if len(classes) < 2:
@@ -164,20 +165,20 @@ def _as_samples(
 
 
 def _as_inputs(inputs: ArrayLike, shape: tuple[int, ...] | None = None) -> Singles:
-    try:
-        with np.errstate(over="ignore"):
-            values = np.asarray(inputs).astype(np.float32, casting="same_kind", copy=False)
-    except (TypeError, ValueError) as error:
-        found = f"not ({error})"
-        raise rcsub.must("The input", "be an array of real numbers", found, "Convert it") from None
+    values = rcsub.as_floats(inputs, "The input").astype(np.float32)
     if values.ndim < 2 or not values.size or values.shape[1:] != (shape or values.shape[1:]):
         wanted = ", ".join(map(str, shape or ["feature, ..."]))
-        remedy = "Give one or more samples along the first axis"
+        remedy = "Give one or more samples along the first axis" + ", as in training" * bool(shape)
         raise rcsub.must("The input's shape", f"be (sample, {wanted})", values.shape, remedy)
-    if (bad := np.flatnonzero(~np.isfinite(values).reshape(len(values), -1).all(axis=1))).size:
-        found = f"NaN or infinite in sample {bad[0]}"
-        raise rcsub.must("The input", "be finite", found, "Drop or fill such samples")
     return values
+
+
+def _require_colour_last(layers: Sequence[Layer], shape: tuple[int, ...]) -> None:
+    """PyTorch's (3, height, width) would pass for an image three pixels high."""
+    convolves = layers and isinstance(layers[0], Convolution)
+    if convolves and len(shape) == 3 and shape[0] == 3 < min(shape[1:]):
+        remedy = "Use np.moveaxis(inputs, 1, -1), or transpose images that are 3 pixels high"
+        raise rcsub.must("Each image", "be (height, width, colour)", f"of shape {shape}", remedy)
 
 
 def _as_labels(labels: ArrayLike, samples: int) -> NDArray[Any]:
@@ -185,7 +186,8 @@ def _as_labels(labels: ArrayLike, samples: int) -> NDArray[Any]:
     if names.shape != (samples,):
         remedy = "Give one label for each sample, not one-hot rows"
         raise rcsub.must("The shape of the labels", f"be ({samples},)", names.shape, remedy)
-    for name in names.tolist():  # before the conversion below, which would turn NaN into text
+    # Among text, NumPy turns the NaN of a missing label into the class "nan".
+    for name in (np.asarray(labels, object) if names.dtype.kind == "U" else names).tolist():
         if not (isinstance(name, str | Integral) or (isinstance(name, float) and name % 1 == 0)):
             remedy = "This is a classifier: give each sample's class"
             raise rcsub.must("Each label", "be a whole number or text", name, remedy)

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import jax
+import jax.core
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+import rcsub
 from rcsub import Floats
 from rcsub_deep import _checks
 from rcsub_deep._integrate import iterate, runge_kutta
@@ -56,16 +58,29 @@ class Flow(Dynamics):
 
 
 def _for_batches(owner: Dynamics, key: str) -> Evolution:
+    """Trace a user's function now, so that a later change to a variable in it has no effect."""
     function, shape = getattr(owner, key), (owner.size,)
-    try:
-        result = jax.eval_shape(lambda state: function(state), np.zeros(shape, np.float32))
+    zeros = jnp.zeros(shape)
+    try:  # JAX would reuse its trace of an earlier call if it were given `function` itself
+        traced, result = jax.make_jaxpr(lambda state: function(state), return_shape=True)(zeros)
     except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
         remedy = "Use jax.numpy in place of numpy, and jnp.where in place of `if`"
         raise _checks.refuse(owner, key, "be code that JAX can differentiate", remedy) from error
+    except (TypeError, ValueError) as error:
+        thing, requirement = f"{type(owner).__name__}: {key}", f"accept one state of shape {shape}"
+        raise rcsub.must(
+            thing, requirement, f"failing ({error})", "Check it, and `size`"
+        ) from error
     if (found := getattr(result, "shape", type(result).__name__)) != shape:
         requirement = f"return an array of the state's shape, {shape}, not {found}"
         raise _checks.refuse(owner, key, requirement, "Check it, and `size`")
-    return jax.vmap(lambda state: function(state).astype(state.dtype))
+    constants = jax.tree.map(jnp.array, traced.consts)  # copies
+
+    def apply(state: Array) -> Array:
+        (moved,) = jax.core.eval_jaxpr(traced.jaxpr, constants, state.astype(zeros.dtype))
+        return jnp.astype(moved, state.dtype)
+
+    return jax.vmap(apply)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -44,7 +44,10 @@ class Dynamics(ABC):
         """Draw whatever is random in the system, and return x(0) -> x(T), written in JAX."""
 
     def project(self, states: Array) -> Array:
-        """Turn any (sample, size) numbers into states that the system can be in."""
+        """Turn any (sample, size) numbers into states that the system can be in.
+
+        It must leave such states as they are, since the Lyapunov exponents apply it again.
+        """
         return states
 
 
@@ -62,7 +65,10 @@ class Sigmoid(Dynamics):
 
 @dataclass(frozen=True, kw_only=True)
 class Convolution:
-    """A trained 3 x 3 convolution with zero padding, then ReLU and 2 x 2 max-pooling."""
+    """A trained 3 x 3 convolution with zero padding, then ReLU and 2 x 2 max-pooling.
+
+    Each sample is (height, width) or (height, width, colour).
+    """
 
     channels: int = 16
 

@@ -13,6 +13,7 @@ from rcsub_deep._network import jit
 
 def finite_time_exponents(dynamics: Dynamics, evolve: Evolution, starts: Array) -> Floats:
     """ln(largest singular value of dx(T) / dx(0)) / T, for each of the states in `starts`."""
+    _require_projection(dynamics, starts)
 
     def jacobian(start: Array) -> Array:
         # Projecting a state again leaves only the perturbations that the system allows.
@@ -43,7 +44,9 @@ def lyapunov_exponent(dynamics: Dynamics, *, seed: int = 0, repeats: int = 1000)
 
     def pull(covector: Array, state: Array) -> tuple[Array, Array]:
         (pulled,) = jax.vjp(advance, state)[1](covector)
-        growth = jnp.linalg.norm(pulled)
+        # Scaled by a power of two, the squares stay within the range of float32.
+        _, power = jnp.frexp(jnp.abs(pulled).max())
+        growth = jnp.ldexp(jnp.linalg.norm(jnp.ldexp(pulled, -power)), power)
         return pulled / jnp.where(growth > 0, growth, 1), growth
 
     def growths(start: Array, covector: Array) -> Array:
@@ -51,9 +54,23 @@ def lyapunov_exponent(dynamics: Dynamics, *, seed: int = 0, repeats: int = 1000)
         return jax.lax.scan(pull, covector, path, reverse=True)[1]
 
     rng = rcsub.stream(seed, "lyapunov")
-    factors = jit(growths)(*rng.standard_normal((2, 1, dynamics.size), dtype=np.float32))
+    start, covector = jnp.asarray(rng.standard_normal((2, 1, dynamics.size), dtype=np.float32))
+    _require_projection(dynamics, dynamics.project(start))
+    factors = jit(growths)(start, covector)
     kept = _finite(np.asarray(factors, np.float64))[repeats // 10 : -(repeats // 10)]
     return float(_logarithm(kept).mean() / dynamics.duration)
+
+
+def _require_projection(dynamics: Dynamics, states: Array) -> None:
+    """Were `project` to move its own results, the exponents would be another system's."""
+    again = np.asarray(dynamics.project(states))
+    if not np.allclose(again, states, atol=1e-5, equal_nan=True):
+        raise rcsub.must(
+            f"{type(dynamics).__name__}.project",
+            "leave an allowed state as it is",
+            f"moving one by {np.abs(again - np.asarray(states)).max():.3g}",
+            "Put a squashing function, such as tanh, in the evolution instead",
+        )
 
 
 def _finite(values: Floats) -> Floats:

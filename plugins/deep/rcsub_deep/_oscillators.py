@@ -31,6 +31,8 @@ SPIN_FIELD = 1.05457266e-27 * 0.537 * 2.5e-3 / (2 * 1.60217733e-19 * MAGNETISATI
 TURN = 0.45
 """By default the fastest spin turns by this many radians in a step."""
 MOST_STEPS = 1000
+SHORTEST_TIME = 1e-4  # ns
+_IN_NANOSECONDS = "Give time and step in ns: 300 ps is 0.3"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -58,6 +60,9 @@ class Oscillators(Dynamics):
     def __post_init__(self) -> None:
         _checks.counts(self, "size")
         _checks.positive(self, "time")
+        if self.time < SHORTEST_TIME:
+            requirement = f"be at least {SHORTEST_TIME:g} ns for the spins to move"
+            raise _checks.refuse(self, "time", requirement, _IN_NANOSECONDS)
         _checks.within(self, "coupling", 0)
         if self.size % 3 or self.size < 6:
             raise _checks.refuse(self, "size", "be 6, 9, 12, ...", "Allow 3 for each oscillator")
@@ -75,7 +80,7 @@ class Oscillators(Dynamics):
                 raise _checks.refuse(self, "step", requirement, "Shorten it, or give None")
         if self.time > MOST_STEPS * (self.step or self._resolving_step):
             requirement = f"need at most {MOST_STEPS:,} steps, which backpropagation must all keep"
-            raise _checks.refuse(self, "time", requirement, "Give it in ns: 300 ps is 0.3")
+            raise _checks.refuse(self, "time", requirement, _IN_NANOSECONDS)
 
     @property
     def duration(self) -> float:
@@ -84,9 +89,12 @@ class Oscillators(Dynamics):
     @property
     def _resolving_step(self) -> float:
         # Random spins have a mean m_x^2 of 1/3. A drawn W has rows of about unit length.
-        row = 1.0 if self.matrix is None else float(np.linalg.norm(self.matrix, axis=1).max())
-        three_sigma = math.sqrt(3) * row * self.coupling
-        strongest = math.hypot(APPLIED_FIELD + ANISOTROPY, three_sigma) + SPIN_FIELD
+        mutual = math.sqrt(3)  # three standard deviations of the field, for each Oe of coupling
+        if self.matrix is not None:
+            row = np.linalg.norm(self.matrix, axis=1).max()
+            # Spins that line up feel the spectral radius, far more if the links share one sign.
+            mutual = float(max(mutual * row, np.abs(np.linalg.eigvals(self.matrix)).max()))
+        strongest = math.hypot(APPLIED_FIELD + ANISOTROPY, mutual * self.coupling) + SPIN_FIELD
         return TURN / (GYROMAGNETIC_RATIO * strongest)
 
     def project(self, states: Array) -> Array:

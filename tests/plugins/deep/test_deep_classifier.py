@@ -169,6 +169,26 @@ def test_a_checkpoint_of_another_training_is_never_resumed(tmp_path):
     assert checkpoints_after_fit() == 5
 
 
+def test_a_model_keeps_the_dynamics_that_it_was_trained_with():
+    """As in a loop over a gain, where the models are scored afterwards."""
+    points, labels = rings(20)
+    gain, matrix = 2.0, np.eye(2, dtype=np.float32)
+    layer = Map(lambda x: gain * (matrix @ x), size=2)
+    model = Classifier([layer], Schedule(epochs=1), bias=False, held_out=0)
+    first, last = model.fit(points, labels, progress=False).weights
+    gain = -3.0
+    matrix *= 5
+    expected = 2 * points @ first["matrix"] @ last["matrix"]
+    np.testing.assert_allclose(model.logits(points), expected, atol=1e-5)
+    np.testing.assert_allclose(model.finite_time_lyapunov(points[:1]), np.log(2), rtol=1e-6)
+    np.testing.assert_array_equal(layer.draw(None)(jnp.ones((1, 2))), -15)
+
+
+def test_a_table_may_mix_numbers_and_flags(linear):
+    table = xr.Dataset({"x": ("row", [0.5, 1.5]), "y": ("row", [True, False])}).to_dataframe()
+    np.testing.assert_array_equal(linear.logits(table), linear.logits([[0.5, 1], [1.5, 0]]))
+
+
 def test_finite_time_exponents_come_by_sample_and_layer(linear):
     layers = [Map(lambda x: 3 * x, depth=2, size=4), Map(jnp.square, size=1)]
     model = Classifier(layers, SHORT).fit(*rings(), progress=False)
@@ -209,13 +229,16 @@ def test_a_nan_output_is_never_taken_for_a_class():
         (lambda _: Classifier().fit([[1], [2]], [7, 7]), "two or more, but it is only 7"),
         (lambda _: Classifier().fit([[1], [2]], [0, 0.5]), "whole number or text, but it is 0.5"),
         (lambda _: Classifier().fit([[1], [2]], [0, np.nan]), "or text, but it is nan"),
+        (lambda _: Classifier().fit([[1], [2]], ["a", np.nan]), "or text, but it is nan"),
+        (lambda _: Classifier([Convolution()]).fit(np.ones((2, 3, 8, 8)), [0, 1]), "moveaxis"),
+        (lambda model: model.predict(np.ma.masked_less([[1, -999]], 0)), "have no holes"),
         (lambda _: Classifier().fit([[1], [2]], ["a", None]), "or text, but it is None"),
         (lambda _: Classifier().fit([[1], [2]], np.eye(2)), "not one-hot rows"),
         (lambda _: Classifier().fit([1, 2], [0, 1]), r"shape must be \(sample, feature, \.\.\.\)"),
         (lambda _: Classifier([Convolution()]).fit(*rings()), "Give images"),
         (lambda model: model.predict([[1, 2, 3]]), r"be \(sample, 2\), but it is \(1, 3\)"),
-        (lambda model: model.predict([[1, 2], [3, np.nan]]), "NaN or infinite in sample 1"),
-        (lambda model: model.predict([[1j, 2]]), "array of real numbers"),
+        (lambda model: model.predict([[1, 2], [3, np.nan]]), "NaN at row 1, column 1"),
+        (lambda model: model.predict([[1j, 2]]), "be real numbers"),
         (lambda model: model.score([[1, 2]], [0]), r"saw \('inner', 'outer'\), but it is 0"),
     ],
 )

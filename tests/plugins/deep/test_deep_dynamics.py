@@ -106,6 +106,14 @@ def test_default_oscillator_step_is_accurate_in_single_precision(coupling, time)
     assert np.sqrt(np.mean((final - end) ** 2)) < 1e-3
 
 
+def test_default_oscillator_step_resolves_spins_that_line_up():
+    start = np.repeat([[0.8, 0, 0.6]], 200, axis=1)
+    default, fine = (
+        evolve(Oscillators(matrix=1 - np.eye(200), step=step), start) for step in (None, 0.001)
+    )
+    np.testing.assert_allclose(default, fine, atol=5e-3)
+
+
 def test_oscillators_start_on_unit_spheres():
     states = Oscillators(size=6).project(jnp.array([[3.0, 0, 0, 0, 4, -2], [0] * 6]))
     np.testing.assert_allclose(states, [[0.6, 0, 0, 0, 0.8, -1], [0] * 6], atol=1e-6)
@@ -184,7 +192,21 @@ def test_long_run_exponents_match_known_values():
     assert lyapunov_exponent(chaotic, repeats=2000) == pytest.approx(1.69, abs=0.1)
 
 
+def test_exponents_refuse_a_projection_that_would_change_the_system():
+    class Squashed(Map):
+        def project(self, states):
+            return jnp.tanh(states)
+
+    layer, message = Squashed(jnp.sin, size=2), "project must leave an allowed state as it is"
+    with pytest.raises(rcsub.UsageError, match=message):
+        lyapunov_exponent(layer)
+    with pytest.raises(rcsub.UsageError, match=message):
+        finite_time_exponents(layer, layer.draw(rng()), jnp.full((1, 2), 0.5))
+
+
 def test_exponents_at_the_extremes():
+    fading = Map(lambda x: 0.1 * x, depth=30, size=2)  # 1e-30, whose square no float32 holds
+    assert lyapunov_exponent(fading, repeats=10) == pytest.approx(np.log(0.1))
     assert lyapunov_exponent(Map(jnp.zeros_like, size=2), repeats=10) == -np.inf
     with pytest.raises(rcsub.DivergenceError, match="overflowed"):
         lyapunov_exponent(Map(lambda x: 9 * x * x + 9, size=2), repeats=20)
@@ -206,6 +228,8 @@ def test_exponents_at_the_extremes():
         (lambda: FeedForwardESN(size=1).draw(rng()), "size must be large enough"),
         (lambda: Map(np.tanh).draw(rng()), "Use jax.numpy in place of numpy"),
         (lambda: Map(jnp.sum, size=4).draw(rng()), r"state's shape, \(4,\), not \(\)"),
+        (lambda: Map(lambda x: np.eye(4) @ x).draw(rng()), r"shape \(500,\).* and `size`"),
+        (lambda: Oscillators(time=3e-10), "time must be at least 0.0001 ns.* 300 ps is 0.3"),
         (lambda: Flow(jnp.sin, 1, -0.1), "step must be above 0"),
         (lambda: Schedule(smoothing=1), "smoothing must be at least 0 and below 1"),
         (lambda: Schedule(optimiser="lbfgs"), "optimiser must be 'adam' or 'sgd'"),
