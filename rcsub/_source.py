@@ -5,9 +5,10 @@ import dis
 import functools
 import hashlib
 import importlib.util
+import io
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import is_dataclass
 from pathlib import Path
@@ -141,6 +142,20 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
             yield from _nested(constant)
 
 
+class _CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Pickles an object with the hash of the code that it holds, which pickle only names."""
+
+    def __init__(self, file: io.BytesIO, describe: Callable[[Any], Any]) -> None:
+        super().__init__(file)
+        self._describe = describe
+
+    def persistent_id(self, value: Any) -> str | None:
+        is_code = isinstance(value, type | FunctionType | ModuleType)
+        return (
+            digest([getattr(value, "__module__", ""), self._describe(value)]) if is_code else None
+        )
+
+
 class _Walk:
     """Describes code, and what it refers to, as JSON data that is the same in every process."""
 
@@ -173,9 +188,10 @@ class _Walk:
                 bound = [getattr(value, key, None) for key in ("args", "keywords")]
                 return self.describe([getattr(value, inner), *bound])
         try:
-            return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
+            _CodePickler(pickled := io.BytesIO(), self.describe).dump(value)
         except (TypeError, PicklingError):  # a lock or an open file: it has no value to hash
             return type(value).__qualname__
+        return hashlib.sha256(pickled.getvalue()).hexdigest()
 
     def _is_new(self, value: Any) -> bool:
         new = id(value) not in self._seen

@@ -108,6 +108,7 @@ def test_a_helper_that_was_edited_after_its_import_is_refused(site):
         "@rcsub.jit\ndef gain(): return {}\nclass Mine(Toy):\n def f(self): return gain()",
         "gain = functools.partial(lambda g: g, {})\nclass Mine(Toy):\n def f(self): return gain()",
         "class Mine(Toy):\n _gain: float = {}",
+        "class Law:\n def gain(self): return {}\nlaw = Law()\nclass Mine(Toy):\n _law = law",
         "class Mine(Toy):\n def model_gain(self): return {}",
         "class Mine(Toy):\n n_readings = property(lambda self: {})",
     ],
@@ -148,3 +149,18 @@ def test_a_script_needs_no_main_guard_and_its_runs_are_reused(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     outputs = [python("script.py", cwd=tmp_path) for _ in range(2)]
     assert [output.stdout for output in outputs] == ["4 0\n", "0 0\n"], outputs[0].stderr
+
+
+@pytest.mark.parametrize(
+    "held", ["physics.Law()", "physics.Law().gain", "rcsub.Metric('mine', physics.error)"]
+)
+def test_code_that_an_object_holds_is_hashed_too(site, held):
+    def digest(gain):
+        code = f"class Law:\n def gain(self): return {gain}\ndef error(a, b): return {gain}\n"
+        (site / "physics.py").write_text(code)
+        sys.modules.pop("physics", None)
+        namespace = {"__name__": "__main__", "Toy": Toy, "rcsub": rcsub}
+        exec(f"import physics\nclass Mine(Toy):\n _held: object = {held}", namespace)
+        return source_digest(namespace["Mine"])
+
+    assert digest(1) == digest(1) != digest(2)
