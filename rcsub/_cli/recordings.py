@@ -81,7 +81,7 @@ def import_(
     ],
     target: Annotated[list[str] | None, Option(metavar="COLS", help="Like --input.")] = None,
     time: Annotated[str | None, Option(metavar="COL", help="The clock.")] = None,
-    rate: Annotated[float | None, Option(metavar="HZ", help="Samples a second.")] = None,
+    rate: Annotated[float | None, Option(metavar="HZ", help="The file's rows a second.")] = None,
     exclude: Annotated[list[str] | None, Option(metavar="COLS", help="Never states.")] = None,
     rows: Annotated[str | None, Option(metavar="SLICE", help="Which rows of each file.")] = None,
     each: Annotated[

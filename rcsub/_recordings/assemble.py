@@ -30,6 +30,8 @@ _SECONDS |= {"millisecond": 1e-3, "microsecond": 1e-6, "nanosecond": 1e-9}
 _SUFFIX = re.compile(r"[/_, ] *([mµμunp]s|min|h)$")
 _COPY = 0.9999
 """A channel whose correlation with the input passes this is flagged as a copy of it."""
+_PAUSE = 3
+"""A clock that jumps by more than this many usual steps is flagged. Less may be jitter."""
 
 
 def recording(
@@ -87,6 +89,8 @@ def assemble(
         raise must(f"The input {input.labels[0]}", "vary", "constant", "Choose another column")
     states = _live(joined["states"], notes)
     notes += _suspects(states, joined)
+    seconds = _seconds(trials, rate)
+    notes += _pauses(trials)
     fields: dict[str, Any] = {
         "target": joined["target"].values if "target" in joined else None,
         "trial": np.repeat(np.arange(len(trials)), [len(t["states"]) for t in trials])
@@ -100,7 +104,7 @@ def assemble(
         else Drive.spanning(input.values, slice(None), **fields),
         labels=_distinct(states.labels),
         units=states.units,
-        seconds=_seconds(trials, rate),
+        seconds=seconds,
         notes=list(dict.fromkeys(notes)),
         range_from_data=input_range is None,
         **{key: value for key, value in attributes.items() if value is not None},
@@ -155,6 +159,22 @@ def _suspects(states: Series, roles: Roles) -> list[str]:
     ]:
         notes.append(f"{_listed(clocks)}: only ever rises, like a clock or a row number")
     return sorted(notes)
+
+
+def _pauses(trials: list[Roles]) -> list[str]:
+    """Rows that a logger lost break the history which every task relies on."""
+    notes = []
+    for number, trial in enumerate(trials):
+        steps = np.diff(trial["time"].values[:, 0]) if "time" in trial else np.empty(0)
+        if steps.size and (jumps := np.flatnonzero(steps > _PAUSE * np.median(steps))).size:
+            notes.append(
+                f"the time jumps by {steps[jumps[0]] / np.median(steps):.0f} steps at row "
+                f"{jumps[0] + 1}"
+                + f" of trial {number}" * (len(trials) > 1)
+                + f", the first of {jumps.size} jumps" * (jumps.size > 1)
+                + ", so rows may be missing"
+            )
+    return notes[:1]
 
 
 def _distinct(labels: list[str]) -> list[str]:

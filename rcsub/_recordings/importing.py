@@ -57,6 +57,8 @@ def import_recording(
         if key not in ("files", "show_progress") and value is not None
     }
     _require_coherent(each, labels, fold, bool(fold_offset or fold_nodes))
+    if target_offset is not None and target is None:
+        raise must("--target", "be given with its offset", "missing", "Add --target COLS")
     selectors = {"input": input, "target": target, "time": time, "labels": labels}
     picker = _Picker(
         Reader(sheet, decimal, transpose),
@@ -87,9 +89,10 @@ def import_recording(
     offsets = {"input": input_offset, "target": target_offset}
     for role, (_, series) in picker.outside.items():
         joining.share_out(series, role, joined, folding)
+    samples_a_step = (fold or 1) * ((picker.rows_are_steps and picker.rows.step) or 1)
     return assemble(
         [aligned(_folded(roles, folding, picker.notes), offsets, picker.notes) for roles in joined],
-        rate / fold if rate and fold else rate,
+        rate and rate / samples_a_step,
         input_range,
         picker.notes,
         recipe=recipe,

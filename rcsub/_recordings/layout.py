@@ -56,7 +56,8 @@ class Layout:
         cells = self._header_cells(line)
         if (marker := _COMMENT.match(line)) and (len(cells) != self.width or cells[0] not in "#%"):
             cells = self._header_cells(line[marker.end() :])
-        while len(cells) > self.width and not cells[-1]:
+        # LabVIEW names a last column of comments, which its rows then leave out.
+        while len(cells) > self.width and cells[-1] in ("", "Comment"):
             cells.pop()
         if not self.numeric[-1] < len(cells) <= self.width:
             return None

@@ -18,6 +18,8 @@ Selector: TypeAlias = str | int | Sequence[str | int]
 _INDEX = re.compile(r"-?\d+|(-?\d*:){1,2}-?\d*")
 _SUBSCRIPT = re.compile(r"(.*)\[([-\d:,\s]+)\]")
 _COMMA = re.compile(r",(?![^\[(]*[\])])")  # not within brackets
+_OVERLOAD = 9.9e37
+"""SCPI instruments write ±9.9e37 for infinity, and 9.91e37 for no reading."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,14 @@ class Channel:
             remedy = "Choose a column of real numbers"
             raise must(f"{source}: {self.label}", "hold numbers", self.field.kind, remedy)
         rows = range(self.field.shape[0]) if rows is None else rows
-        holes = np.flatnonzero(~np.isfinite(self.values[rows.start : rows.stop : rows.step]))
+        kept = self.values[rows.start : rows.stop : rows.step]
+        holes = np.flatnonzero(~np.isfinite(kept) | np.isclose(np.abs(kept), _OVERLOAD, rtol=2e-3))
         if len(holes):
             row = rows[holes[0]]
             stray, value = self.field.strays.get(row), self.values[row]
             found = repr(stray) if stray else "missing (NaN)" if np.isnan(value) else value
+            if np.isfinite(value):
+                found = f"{value:.3g}, an instrument's code for overload,"
             raise must(
                 f"{source}: {self.label}",
                 "have a finite number in every row",

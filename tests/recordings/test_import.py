@@ -264,3 +264,29 @@ def test_the_suggested_command_works_and_keeps_the_provenance(cli, tmp_path):
     assert recording.attrs["files"] == {file.name: hashlib.sha256(file.read_bytes()).hexdigest()}
     assert (recording.recipe["input"], recording.citation, recording.licence) == ("u", "Us", "CC0")
     assert cli("verify", "recording.zarr").code == 0
+
+
+@pytest.mark.parametrize("code", [9.9e37, -9.9e37, 9.91e37])
+def test_an_instruments_overload_is_a_hole(code):
+    table = TABLE.copy()
+    table.loc[7, "x2"] = code
+    with pytest.raises(rcsub.UsageError, match=r"x2 must .* code for overload, at row 7"):
+        rcsub.import_recording(table, input="u", states="x*")
+
+
+def test_lost_rows_are_flagged_and_jitter_is_not():
+    time = np.arange(40) + U / 10
+    assert rcsub.recording(FLAT, U, time=time).notes == []
+    time[25:] += 5
+    flagged = rcsub.recording(FLAT, U, time=time).notes
+    assert flagged == ["the time jumps by 6 steps at row 25, so rows may be missing"]
+
+
+def test_thinning_the_rows_slows_the_rate():
+    thinned = rcsub.import_recording(TABLE, input="u", states="x*", rows="::4", rate=1000)
+    np.testing.assert_allclose(thinned["time"], np.arange(0, 40, 4) / 1000)
+
+
+def test_an_offset_needs_its_target():
+    with pytest.raises(rcsub.UsageError, match="--target must be given with its offset"):
+        rcsub.import_recording(TABLE, input="u", states="x*", target_offset=1)

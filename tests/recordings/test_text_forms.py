@@ -30,6 +30,7 @@ FORMS = {
     "semicolons": CLEAN.replace(",", ";"),
     "tabs": CLEAN.replace(",", "\t"),
     "spaces": CLEAN.replace(",", "   ").replace("\n", " \n"),
+    "LabVIEW": CLEAN.replace("b[V]", "b[V],Comment").replace(",", "\t"),
     "bars": CLEAN.replace(",", " | "),
     "padded": CLEAN.replace(",", ", "),
     "decimal commas": european(CLEAN),
