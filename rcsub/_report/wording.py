@@ -80,7 +80,7 @@ def _remarks(row: Standing, every_search: bool) -> list[str]:
         ]
     remarks = [
         f"tuned{f' (search {index + 1})' * (len(record.chosen) > 1)} to "
-        + ", ".join(f"{key}={value:.3g}" for key, value in chosen.items())
+        + ", ".join(f"{key}={value:.{3 if value % 1 else 6}g}" for key, value in chosen.items())
         for index, chosen in enumerate(record.chosen)
         if every_search or len(record.chosen) == 1
     ]
@@ -89,12 +89,21 @@ def _remarks(row: Standing, every_search: bool) -> list[str]:
     return remarks
 
 
+def searches(study: StudyRecord) -> int:
+    """How many times the tuning was made; 0 if no contender had anything to tune."""
+    return max(len(row.chosen) for row in study.rows)
+
+
 def statistics(study: StudyRecord) -> str:
-    """How the intervals and verdicts came about."""
-    tuned_once = bool(study.settings["tune"] and study.settings["searches"] == 1)
+    """How the scores, intervals and verdicts came about."""
+    bits, ridge = study.settings["bits"], study.settings["ridge"]
     return (
-        f"Medians with {interval_method(study)}. "
+        f"Readings are rounded to {bits} bits. " * bool(bits)
+        + "The readout also sees the input. " * bool(study.settings["include_input"])
+        + ("" if ridge is None else f"The penalty is fixed at {ridge:g}. ")
+        + f"Medians with {interval_method(study)}. "
         "Verdicts are paired tests at 5 %, corrected over all pairs."
         + " The recording's trials take the place of seeds." * (study.resampled == "trials")
-        + " One search each, so tuning luck is left out; --searches adds it." * tuned_once
+        + " One search each, so tuning luck is left out; --searches adds it."
+        * (searches(study) == 1)
     )

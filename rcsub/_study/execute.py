@@ -114,7 +114,8 @@ def _record(rows: list[Row], settings: Settings, lost: dict[str, str]) -> StudyR
     resampled: Any = "searches, then seeds" if searched else "seeds"
     if recorded:
         resampled = "trials" if trials > 1 else "blocks of test rows"
-    tasks = {row.record.task: row.data[0].task for row in rows}
+    by_width = sorted(rows, key=lambda row: row.record.features)  # delays grow with the width
+    tasks = {row.record.task: row.data[0].task for row in by_width}
     return StudyRecord(
         title=settings.title,
         settings=settings.model_dump(mode="json", include=set(Settings.model_fields) - {"title"}),

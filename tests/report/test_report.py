@@ -6,13 +6,15 @@ import shutil
 import subprocess
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
 
 import rcsub
 from rcsub._report import wording
 from rcsub._report.export import latex
 from rcsub._report.figures import Styles
-from toys import Toy, quick
+from rcsub._report.methods import methods
+from toys import Toy, quick, toy_recording
 
 HOSTILE = '=1+1 <script>alert("x")</script> $\\frac{ & 100% _#'
 
@@ -55,6 +57,8 @@ def test_the_page_is_whole_and_self_contained(report):
         "50 washout, 300 training",
         "1 Optuna trials",
         "8 runs failed",
+        "at 20 dB. Other tables have none.",
+        "delays ran to 100, which used up 50 of the training examples",
     ):
         assert text in page.text
     assert all(wording.number(score) in page.text for score in result.rows[0].scores.flat)
@@ -117,3 +121,26 @@ def test_chromium_draws_every_figure_and_nothing_overflows_a_phone(report):
 )
 def test_numbers(value, text):
     assert wording.number(value) == text
+
+
+def test_a_table_names_the_readout_that_made_it():
+    result = quick(Toy(size=4), seeds=1, bits=3, ridge=0, include_input=True)
+    said = "rounded to 3 bits. The readout also sees the input. The penalty is fixed at 0."
+    assert said in " ".join(str(result).split())
+    result.rows[0].record.chosen = [{"taps": 1234.0, "gain": 0.12345}]
+    assert "taps=1234, gain=0.123" in str(result)
+
+
+def test_methods_claim_nothing_that_did_not_run():
+    trials = toy_recording(trial=np.arange(900) // 500)
+    result = quick(trials, split=None, tune=2, searches=2, snr=[20, "ideal"])
+    text = " ".join(methods(result.study, result.tables))
+    assert "300 training and 150 test examples in the first trial" in text
+    assert "No parameter was tuned" in text and "judged at 40 dB" in text
+    assert "search" not in text and "Simulated" not in text
+
+
+def test_methods_name_the_test_that_was_made_beside_a_recording():
+    result = quick([toy_recording(), Toy()], seeds=1, tune=1, searches=2)
+    text = methods(result.study, result.tables)[-1]
+    assert "spread over devices and searches" in text and "larger p" not in text
