@@ -114,10 +114,12 @@ def evaluate(
         | {"bits": bits, "include_input": include_input}
     )
     row = plan([Contender("the state dataset", dataset)], tasks_of(task), settings)[0]
+    trials = len(row.data)  # a run's seed also picks its trial, by the remainder
+    first = settings.seed_list[0] * trials
     with one_blas_thread():
         scores = [
             assess(run, run.drive(), Bench().response(run, run.drive())).score
-            for run in row.runs(None, row.seeds)
+            for run in row.runs(None, range(first, first + trials))
         ]
     median = float(np.median(scores))
     nearest = min(scores, key=lambda score: abs(score - median))

@@ -18,7 +18,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails, core_schema
 
 from rcsub._arrays import Floats, array_digest, as_floats, digest
-from rcsub._errors import UsageError, unknown
+from rcsub._errors import UsageError, must, unknown
 from rcsub._source import note_loaded, path_digest
 
 
@@ -100,6 +100,9 @@ class Model(BaseModel):
     """Raise this when the same parameters come to mean another model."""
 
     def __init__(self, **parameters: Any) -> None:
+        if not hasattr(type(self), "name"):
+            remedy = 'Add a line such as name = "mine" to the class'
+            raise must(f"{type(self).__name__}.name", "be set", "missing", remedy)
         try:
             super().__init__(**parameters)
         except ValidationError as error:

@@ -95,10 +95,12 @@ class Substrate(Model):
         preset = self.presets.get(str(self.preset), {})
         for key, cause in self.idle_parameters().items():
             value, default = getattr(self, key), type(self).model_fields[key].default
-            usual = cause not in self.arrays() and value in (default, preset.get(key, default))
+            arrays = self.arrays().keys() & {key, cause}
+            usual = not arrays and value in (default, preset.get(key, default))
             if key in self.model_fields_set and not usual:
                 requirement = f"be left out with {cause}, where it has no effect"
-                raise must(f"{self.name}: {key}", requirement, value, "Remove one of the two")
+                found = "an array" if key in arrays else value
+                raise must(f"{self.name}: {key}", requirement, found, "Remove one of the two")
 
     @property
     @abstractmethod
@@ -116,8 +118,8 @@ class Substrate(Model):
     def idle_parameters(self) -> dict[str, str]:
         """The parameters that have no effect, each with the setting that makes it so.
 
-        They are refused if given, and are neither tuned nor recorded.
-        An example is {"density": "topology=ring"}.
+        They are refused if given, and are neither tuned nor recorded. An example is
+        {"density": "topology=ring"}. Where an array takes their place, give its bare name.
         """
         return {}
 

@@ -95,3 +95,14 @@ def test_an_adc_has_its_levels_and_saturates():
 @given(st.integers(0, 99), st.integers(1, 20))
 def test_subsets_nest(seed, wanted):
     assert set(subset(30, wanted, seed)) < set(subset(30, wanted + 1, seed))
+
+
+def test_an_idle_array_is_refused():
+    class Masked(Toy):
+        mask: rcsub.ArrayParam | None = rcsub.param(None, "Shapes the noise.")
+
+        def idle_parameters(self):
+            return {} if self.noise else {"mask": "noise=0"}
+
+    with pytest.raises(rcsub.UsageError, match=r"mask must be left out with noise=0.* an array"):
+        Masked(mask=[1, 2])

@@ -15,6 +15,7 @@ from rcsub._errors import UsageError, must
 from rcsub._params import Range
 from rcsub._resources import require_memory
 from rcsub._source import core_digest, source_digest
+from rcsub._states import Drive
 from rcsub._store.records import Protocol, RowRecord
 from rcsub._study.baseline import DelayLine
 from rcsub._study.contenders import Contender, label_of, labelled, require_distinct, sized
@@ -81,11 +82,11 @@ class Row:
 
     @property
     def open_ranges(self) -> dict[str, Range]:
-        """What tuning may vary: never what the user set, nor what changes the width."""
-        if self.substrate is None:
+        """What tuning may vary: never what the user set, changes the width, or is idle."""
+        if (subject := self.substrate) is None:
             return {}
-        closed = {*self.substrate.model_fields_set, *self.substrate.size_parameters}
-        return {k: span for k, span in self.substrate.search_space().items() if k not in closed}
+        closed = {*subject.model_fields_set, *subject.size_parameters, *subject.idle_parameters()}
+        return {key: span for key, span in subject.search_space().items() if key not in closed}
 
     @property
     def bytes_of_data(self) -> int:
@@ -109,9 +110,26 @@ class Row:
         run = next(self.runs(self.substrate, self.seeds))
         with suppress_faults():
             drive = run.drive()
+            if isinstance(self.substrate, DelayLine):  # each task has one such row
+                _require_sound_drive(run, drive)
             run.task.answer(drive)
             if self.substrate:
                 self.substrate.device(drive.n_channels, run.seed)
+
+
+def _require_sound_drive(run: Run, drive: Drive) -> None:
+    """A short series would shorten the test, and an unseeded one would unpair the contenders."""
+    thing = f"The drive of {run.task.name}"
+    if not isinstance(drive, Drive):
+        found = f"of type {type(drive).__name__}"
+        raise must(thing, "be a rcsub.Drive", found, "Return rcsub.Drive(input, low, high)")
+    if (held := len(drive.input)) < (rows := run.task.row_split(drive).rows + run.task.lookahead):
+        remedy = "Draw self.split.rows + self.lookahead steps"
+        raise must(thing, f"have {rows} steps", f"{held} steps long", remedy)
+    first, again = (digest([one.input, one.target]) for one in (drive, run.drive()))
+    if first != again:
+        remedy = "Draw every random number from the `rng` that is passed in"
+        raise must(thing, "follow from the seed", "another each time", remedy)
 
 
 @contextmanager
@@ -163,7 +181,7 @@ def plan(contenders: list[Contender], tasks: Mapping[str, Task], settings: Setti
 def _with_split(task: Task, settings: Settings) -> Task:
     """Apply --split to the lengths that the task's own settings leave open."""
     lengths = dict(zip(("washout", "train", "test"), settings.split or (), strict=False))
-    return task.replace(**{k: v for k, v in lengths.items() if getattr(task, k) is None})
+    return task.replace(**{k: v for k, v in lengths.items() if task.given.get(k) is None})
 
 
 def _shared_recording(contenders: list[Contender]) -> Contender | None:

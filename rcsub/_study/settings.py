@@ -69,7 +69,8 @@ class Settings(BaseModel):
             fault = max(first, key=lambda f: (len(f["loc"]), not f["type"].endswith("_type")))
             place = fault["loc"]
             if fault["type"] == "extra_forbidden":
-                raise unknown("setting", str(place[-1]), cls.model_fields) from None
+                known = {*cls.model_fields, "contenders", "tasks", "out"}
+                raise unknown("setting", str(place[-1]), known) from None
             raise UsageError(explain(fault, _key(place))) from None
 
     @property

@@ -114,7 +114,8 @@ class Task(Model):
 
         A task whose target does not follow from its input puts it in the drive instead.
         """
-        raise self._needs_own_drive()
+        remedy = "Define targets(input), or give the drive a target"
+        raise must(f"The target of {self.name}", "be defined", "missing", remedy)
 
     @property
     def lookahead(self) -> int:
@@ -187,6 +188,8 @@ class Task(Model):
         """The target for every row of a drive."""
         if drive.target is not None and not self._follows_from_input:
             return drive.target
+        if drive.recorded and not self._follows_from_input:
+            raise self._needs_own_drive()
         targets = as_series(self.targets(self._in_own_units(drive)), f"The target of {self.name}")
         require_rows(targets, len(drive.input) - self.lookahead, f"The target of {self.name}")
         return targets

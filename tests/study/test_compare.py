@@ -173,3 +173,15 @@ def test_mistakes_are_found_before_anything_is_written(tmp_path, settings, messa
     with pytest.raises(rcsub.UsageError, match=message):
         quick(Toy(), out=tmp_path / "s", **settings)
     assert not (tmp_path / "s").exists()
+
+
+def test_the_seed_of_evaluate_draws_the_noise_of_every_trial():
+    trials = toy_recording(trial=np.arange(900) // 450)
+    first, second = (rcsub.evaluate(trials, "narma2", snr=10, seed=seed) for seed in (0, 1))
+    assert all(first.details[key] != second.details[key] for key in ("trial 0", "trial 1"))
+    assert first == quick(trials, snr=10, split=None).rows[0].median
+
+
+def test_a_misspelt_keyword_finds_its_match():
+    with pytest.raises(rcsub.UsageError, match="Did you mean 'tasks'"):
+        rcsub.compare("esn", task="narma2")

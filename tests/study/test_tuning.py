@@ -133,3 +133,15 @@ def test_test_rows_change_no_weight_penalty_or_tuned_parameter(task):
     assert not scores.equals(other_scores)
     for a, b in zip(before, after, strict=True):
         xr.testing.assert_equal(a, b)
+
+
+def test_an_idle_parameter_takes_no_trials_even_if_a_plugin_lists_it():
+    class Fixed(Toy):
+        def idle_parameters(self):
+            return {"pole": "noise=0"}
+
+        def search_space(self):
+            return {"pole": rcsub.Range(0, 0.9), "gain": rcsub.Range(0.1, 1)}
+
+    trials = quick(Fixed(size=4), tune=2, seeds=1).trials
+    assert list(trials["parameter"].values) == ["gain"] and np.isfinite(trials["loss"]).all()
