@@ -76,7 +76,7 @@ def latex(text: str) -> str:
 
 def as_latex(study: StudyRecord, tables: Sequence[Table]) -> str:
     """One `table` for each ranking, in booktabs' style."""
-    blocks = [r"% Needs \usepackage{booktabs,graphicx}"]
+    blocks = [r"% Needs \usepackage{booktabs,graphicx} \usepackage[T1]{fontenc}"]
     for table in tables:
         rows = [wording.columns(table), *(wording.cells(table, row) for row in table.rows)]
         header, *body = [" & ".join(map(latex, row)) + r" \\" for row in rows]

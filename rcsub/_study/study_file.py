@@ -40,8 +40,11 @@ class Entry(BaseModel):
     def points(self) -> Iterator[tuple[str, dict[str, Any], dict[str, Any]]]:
         """Yield the label, all parameters and the grid's values at each point."""
         fixed = dict(self.model_extra or {})
-        if twice := fixed.keys() & self.grid.keys():
+        typed = _registry.parse(self.name)[1] if fixed or self.grid else {}
+        if twice := self.grid.keys() & {*fixed, *typed}:
             raise must(twice.pop(), "be set or be in the grid", "both", "Remove one")
+        if twice := fixed.keys() & typed.keys():
+            raise must(twice.pop(), "be given once", "also in the name", "Remove one")
         if (count := math.prod(map(len, self.grid.values()))) > _MOST_GRID_POINTS:
             raise must("grid", f"have at most {_MOST_GRID_POINTS} points", count, "Thin it out")
         for values in itertools.product(*self.grid.values()):
@@ -116,7 +119,7 @@ def _contenders(asked: StudyFile) -> list[Contender]:
     found = []
     for index, entry in enumerate(_entries(asked.contenders)):
         with _blaming(f"contenders[{index}]"):
-            _require_no_settings(entry)
+            _require_no_settings(entry, "substrate")
             for label, parameters, point in entry.points():
                 if parameters and _registry.parse(entry.name)[0] in _registry.substrates():
                     subject: Any = _registry.substrate(entry.name, **parameters)
@@ -135,15 +138,16 @@ def _tasks(asked: StudyFile) -> dict[str, Task]:
     found = []
     for index, entry in enumerate(_entries(asked.tasks)):
         with _blaming(f"tasks[{index}]"):
-            _require_no_settings(entry)
+            _require_no_settings(entry, "task")
             found += [(label, _registry.task(entry.name, **p)) for label, p, _ in entry.points()]
     require_distinct((label for label, _ in found), "task", "Give it another label")
     return dict(found)
 
 
-def _require_no_settings(entry: Entry) -> None:
+def _require_no_settings(entry: Entry, kind: _registry.Kind) -> None:
     """In TOML, a key below a [[table]] belongs to that table, which surprises people."""
-    stray = (entry.model_extra or {}).keys() & {"seeds", "tasks", "contenders", "features", "tune"}
-    if stray:
+    owners = _registry.registry().claims.get((kind, entry.name.partition(":")[0].strip()), {})
+    parameters = {key for cls in owners for key in cls.model_fields}
+    if stray := (entry.model_extra or {}).keys() & (StudyFile.model_fields.keys() - parameters):
         remedy = "Move it above the first [[table]]"
         raise must(f"The setting {stray.pop()}", "stand at the top", "inside this table", remedy)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import rcsub
+from rcsub._study.study_file import read_study
 
 STUDY = """
 title = "Größe"
@@ -70,3 +71,22 @@ def test_each_error_names_its_key(study, old, new, message):
     study.write_text(STUDY.replace(old, new), encoding="utf-8")
     with pytest.raises(rcsub.UsageError, match=message):
         rcsub.run_study(study)
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ('name = "esn:leak=0.3"\ngrid = { leak = [0.5] }', "leak must be set or be in the grid"),
+        ('name = "esn:leak=0.3"\nleak = 0.5', "leak must be given once"),
+        ('name = "esn"\nsnr = 20', "The setting snr must stand at the top"),
+    ],
+)
+def test_a_key_in_the_wrong_place(tmp_path, entry, message):
+    (tmp_path / "s.toml").write_text(f"[[contenders]]\n{entry}")
+    with pytest.raises(rcsub.UsageError, match=message):
+        rcsub.estimate_study(tmp_path / "s.toml")
+
+
+def test_a_task_keeps_a_parameter_that_is_named_like_a_setting(tmp_path):
+    (tmp_path / "s.toml").write_text('[[tasks]]\nname = "channel"\nsnr = 20')
+    assert read_study(tmp_path / "s.toml").tasks["channel:snr=20"].snr == 20
