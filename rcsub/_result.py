@@ -172,6 +172,7 @@ class Result:
             "role": record.role,
             "rank": row.rank,
             "snr": record.snr,
+            **self.study.shared_protocol,
             "resampled": self.study.resampled,
             "versus_next": row.versus_next,
             "versus_baseline": row.versus_baseline,

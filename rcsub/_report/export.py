@@ -33,6 +33,7 @@ def dataframe(study: StudyRecord, tables: Sequence[Table]) -> pd.DataFrame:
             "versus_baseline": row.versus_baseline,
             "resampled": study.resampled,
             "seconds_per_input": row.duration,
+            **study.shared_protocol,
         }
         for table in tables
         for row in table.rows
@@ -51,6 +52,7 @@ def every_score(study: StudyRecord, tables: Sequence[Table]) -> pd.DataFrame:
             "score": row.scores[search, index],
             "score_40db": row.scores_40db[search, index],
             "run": run,
+            **study.shared_protocol,
         }
         for table in tables
         for row in table.rows

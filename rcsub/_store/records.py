@@ -130,3 +130,8 @@ class StudyRecord(BaseModel):
         default={}, description="Runs that gave no result, with the reason."
     )
     versions: dict[str, str]
+
+    @property
+    def shared_protocol(self) -> dict[str, Any]:
+        """The settings of measurement and readout that hold for every row."""
+        return {key: self.settings[key] for key in ("bits", "ridge", "include_input")}

@@ -12,6 +12,7 @@ import xarray as xr
 from rcsub import _registry
 from rcsub._arrays import digest
 from rcsub._errors import UsageError, must
+from rcsub._measurement import REFERENCE_SNR
 from rcsub._params import Range
 from rcsub._resources import require_memory
 from rcsub._source import core_digest, source_digest
@@ -79,6 +80,12 @@ class Row:
                 recorded=data.recorded,
                 **flags,
             )
+
+    def for_tuning(self) -> "Row":
+        """Beside a recording the score at 40 dB decides, so that is the one to tune for."""
+        if self.data[0].recorded is None or self.protocol.snr is not None:
+            return self
+        return replace(self, protocol=self.protocol.model_copy(update={"snr": REFERENCE_SNR}))
 
     @property
     def open_ranges(self) -> dict[str, Range]:

@@ -66,7 +66,8 @@ class Search:
             substrate = self._with(self._values)
         except UsageError:
             return []
-        return list(self.row.runs(substrate, range(first, first + TUNING_SEEDS), tuning=True))
+        seeds = range(first, first + TUNING_SEEDS)
+        return list(self.row.for_tuning().runs(substrate, seeds, tuning=True))
 
     def tell(self, losses: list[float]) -> None:
         loss = float(np.mean(losses)) if losses else math.inf
@@ -101,6 +102,8 @@ def tune(rows: list[Row], settings: Settings, ledger: Ledger, show: bool) -> xr.
     for row in rows:
         if row.record.role == "substrate" and not row.open_ranges:
             row.record.notes.append("not tuned: it has no free parameter with a search range")
+        elif row.open_ranges and (snr := row.for_tuning().protocol.snr) != row.protocol.snr:
+            row.record.notes.append(f"tuned at {snr:g} dB, where it is judged")
     with _quiet_optuna():
         searches = [
             Search(row, index, row.open_ranges)

@@ -89,6 +89,13 @@ def test_exported_numbers_are_exact_and_figures_come_as_files(report):
     assert result.plot()._repr_png_().startswith(b"\x89PNG")
 
 
+def test_exported_rows_say_how_they_were_measured():
+    result = quick(Toy(), seeds=1, bits=6, ridge=0.5)
+    expected = {"bits": 6, "ridge": 0.5, "include_input": False}
+    for row in (result.to_dict()["rows"][0], result.to_dataframe().iloc[0]):
+        assert {key: row[key] for key in expected} == expected
+
+
 def test_one_colour_a_substrate(report):
     result, _ = report
     colours = {(row.record.family, Styles(result.study).colour(row)) for row in result.rows}

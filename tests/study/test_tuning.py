@@ -108,6 +108,14 @@ def test_tuning_is_under_the_measurement_asked_for():
     assert losses[1] > losses[0]
 
 
+def test_beside_a_recording_trials_are_scored_where_the_verdict_is():
+    contenders = {"lab": toy_recording(), "model": Toy()}
+    default, at_40, at_80 = (quick(contenders, tune=2, seeds=1, snr=snr) for snr in (None, 40, 80))
+    np.testing.assert_array_equal(default.trials["loss"], at_40.trials["loss"])
+    assert (default.trials["loss"] != at_80.trials["loss"]).all()
+    assert "tuned at 40 dB" in str(default) and "tuned at" not in str(at_80)
+
+
 @pytest.mark.parametrize("task", ["target", "narma2", "memory", "custom"])
 def test_test_rows_change_no_weight_penalty_or_tuned_parameter(task):
     def fitted(disturb):
