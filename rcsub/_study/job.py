@@ -77,7 +77,10 @@ def _trial(run: Run, bench: Bench) -> dict[str, Files]:
     record = TrialRecord(contender=str(run.substrate), task=run.task.name, seed=run.seed, loss=None)
     drive = run.drive()
     try:
-        record.loss = assess(run, drive, bench.response(run, drive)).score.loss
+        loss = assess(run, drive, bench.response(run, drive)).score.loss
+        if not math.isfinite(loss):  # an error rate stays finite however wild the output is
+            raise DivergenceError(f"The loss must be finite, but it is {loss}.")
+        record.loss = loss
     except (DivergenceError, UsageError) as error:  # a corner of the search that cannot work
         record.reason = str(error)
     return {run.group: _attributes_only(record)}

@@ -222,7 +222,8 @@ class Task(Model):
             )
         with np.errstate(all="ignore"):
             by_target = np.atleast_1d(self.measure(prediction, target))
-        value = self.metric.total(by_target)
+            value = self.metric.total(by_target)
+            loss = self.metric.loss(value, prediction, target)
         if not np.isfinite(value):
             raise DivergenceError(f"The {self.metric.name} must be finite, but it is {value}.")
         return Score(
@@ -234,7 +235,7 @@ class Task(Model):
             prediction=prediction,
             target=target,
             split=split,
-            loss=self.metric.loss(value, prediction, target),
+            loss=loss,
         )
 
     @property

@@ -9,7 +9,7 @@ import rcsub
 from rcsub._seeds import SEED_LIMIT
 from rcsub._store.records import TrialRecord
 from rcsub._study.pool import Died, SlotPool
-from toys import SHORT, Toy, quick, toy_recording
+from toys import SHORT, Filters, Toy, quick, toy_recording
 
 
 def test_equal_budgets_from_the_preset_on_other_seeds(tmp_path):
@@ -153,3 +153,20 @@ def test_an_idle_parameter_takes_no_trials_even_if_a_plugin_lists_it():
 
     trials = quick(Fixed(size=4), tune=2, seeds=1).trials
     assert list(trials["parameter"].values) == ["gain"] and np.isfinite(trials["loss"]).all()
+
+
+def test_a_trial_whose_output_overflows_fails_as_a_result():
+    class Dormant(Filters):
+        """Next to silent on a trial's training rows, and then loud."""
+
+        def run(self, state, inputs, rng):
+            state, readings = super().run(state, inputs, rng)
+            readings[:170] *= 1e-155
+            return state, 1e5 * readings
+
+    class Wakes(Toy):
+        def build(self, n_inputs, rng):
+            return Dormant(**vars(super().build(n_inputs, rng)))
+
+    result = quick(Wakes(size=4), "channel", split=(20, 200, 100), tune=1, seeds=1)
+    assert result.trials["loss"].item() == np.inf and not result.study.lost
