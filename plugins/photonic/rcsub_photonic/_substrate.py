@@ -13,6 +13,8 @@ from rcsub import Range, param
 _STEP, _LONGEST_STEP = 0.625, 1.0
 """The default and the longest substep, in units of the loop's shortest time scale."""
 _MOST_SUBSTEPS = 10_000
+_SLOWEST_RESPONSE = 100_000
+"""In slots. Beyond it every node reads alike, and the two times are surely in different units."""
 
 _DEFAULTS: dict[str, dict[str, float]] = {
     "sine": {"phase": 2.3, "input_scale": 0.05},
@@ -94,6 +96,13 @@ class Photonic(rcsub.Substrate):
                 f"be at most {_MOST_SUBSTEPS}",
                 f"{least:.3g}",
                 "Give slot and response_time in seconds, lower the gain, or set response_time=0",
+            )
+        if self.response_time > _SLOWEST_RESPONSE * self.slot:
+            raise rcsub.must(
+                "response_time",
+                f"be at most {_SLOWEST_RESPONSE} slots, {_SLOWEST_RESPONSE * self.slot:.3g} s",
+                self.response_time,
+                "Give slot and response_time in seconds, as in 10e-9",
             )
         if self.substeps is not None and self.substeps < least:
             raise rcsub.must(

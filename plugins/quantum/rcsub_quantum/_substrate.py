@@ -10,6 +10,8 @@ from rcsub import Floats, Range, param
 
 MAX_PHASE = 1e6
 """Radians in one input. Rounding costs about 1e-16 of the phase, so this keeps 1e-9."""
+MIN_TAU = 1e-3
+"""Below this, an input moves under a millionth of a population: `tau` was typed in seconds."""
 
 
 class Quantum(rcsub.Substrate):
@@ -69,6 +71,10 @@ class Quantum(rcsub.Substrate):
                 self.input_qubits,
                 "Leave at least one qubit to hold the memory",
             )
+        if self.tau < MIN_TAU:
+            remedy = "Give it in units of 1/coupling: the time in seconds times coupling"
+            requirement = f"be at least {MIN_TAU:g} for the qubits to interact"
+            raise rcsub.must("tau", requirement, self.tau, remedy)
         phase = self.tau * max(1.0, self.field, (self.dephasing + self.damping) / self.coupling)
         if phase > MAX_PHASE:
             raise rcsub.must(

@@ -16,6 +16,7 @@ BOLTZMANN = 1.380649e-16  # erg / K
 HBAR = 1.05457266e-27  # erg s
 CHARGE = 1.60217733e-19  # C
 
+_MOST_MAGNETISATION = 1e4  # emu/cm^3: several times any material's, so more is a value in A/m
 _MICROWAVE_ONLY = ("microwave_ratio", "frequency", "input_phase")
 
 
@@ -124,6 +125,10 @@ class SpinTorque(rcsub.Substrate):
         if self.microwave and not self._periods:
             requirement = f"reach one microwave period, {1 / self.frequency:.3g} ns"
             raise rcsub.must("hold", requirement, self.hold, "Lengthen it, or raise frequency")
+        if self.magnetisation > _MOST_MAGNETISATION:
+            requirement = f"be at most {_MOST_MAGNETISATION:g} emu/cm^3"
+            remedy = "Divide a value in A/m by 1000"
+            raise rcsub.must("magnetisation", requirement, self.magnetisation, remedy)
         if self.temperature and not self.damping:
             remedy = "Damping is what couples a spin to the heat bath, so set it above 0"
             raise rcsub.must("temperature", "be 0 without damping", self.temperature, remedy)

@@ -201,6 +201,7 @@ def test_search_ranges_hold_the_start_and_only_valid_values(parameters):
         ({"substeps": 4}, "substeps must be at least 5 .*, but it is 4"),
         ({"substeps": 8, "gain": 4}, "substeps must be at least 20"),
         ({"slot": 5}, "at most 10000, but it is 5e.08. Give slot and response_time in seconds"),
+        ({"response_time": 10}, r"at most 100000 slots, 0\.005 s, but it is 10\.0\. Give slot"),
         ({"nodes": 10**12}, "Reduce nodes"),
     ],
 )

@@ -367,6 +367,7 @@ def test_what_cannot_fit_in_memory_is_refused_before_any_work(parameters):
     [
         ({"input_qubits": 5}, r"input_qubits must be less than qubits \(5\), but it is 5\. Leave"),
         ({"field": 5e5}, r"at most 1e\+06 .* but it is 2e\+06\. Give tau in units of 1/coupling"),
+        ({"tau": 4e-6}, r"tau must be at least 0\.001 .* but it is 4e-06\. Give it in units of 1/"),
         ({"qubits": 1}, "qubits must be greater than or equal to 2"),
         ({"shots": 0}, "shots must be greater than or equal to 1"),
     ],

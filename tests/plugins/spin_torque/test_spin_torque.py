@@ -228,6 +228,7 @@ def test_renormalising_does_not_hide_an_input_that_the_step_cannot_resolve():
         ({"step": 1e-11}, "steps in one hold must be at most .*times are in ns"),
         ({"hold": 0.1}, r"hold must reach one microwave period, 0\.556 ns"),
         ({"microwave": 0, "input_phase": 1}, "input_phase must be left out with microwave=0"),
+        ({"magnetisation": 1.4e6}, r"at most 10000 emu/cm\^3, .* Divide a value in A/m by 1000"),
         ({"temperature": 300, "damping": 0}, "temperature must be 0 without damping"),
     ],
 )
