@@ -63,14 +63,15 @@ def train(
     with rcsub.progress(label or "", schedule.epochs * per_epoch, label is not None) as advance:
         advance(state.epochs * per_epoch)
         for epoch in range(state.epochs + 1, schedule.epochs + 1):
-            losses = []
+            losses, sizes = [], []
             for batch in _batches(samples, schedule.batch, seed, epoch):
                 state.latest, loss = update(state.latest, batch)
                 losses.append(float(loss))
+                sizes.append(np.count_nonzero(batch.shares))
                 if not math.isfinite(losses[-1]):
                     raise _diverged(losses, epoch, schedule)
                 advance(status=f"epoch {epoch}{status}")
-            _measure(state, network, watched, float(np.mean(losses)))
+            _measure(state, network, watched, float(np.average(losses, weights=sizes)))
             if "held_out" in watched:
                 status = f", held out {state.history['held_out'][-1]:.2%}"
                 advance(0, status=f"epoch {epoch}{status}")

@@ -121,6 +121,15 @@ def test_held_out_samples_are_not_trained_on():
     np.testing.assert_array_equal(model.history.loss, other.history.loss)
 
 
+def test_the_loss_of_an_epoch_counts_every_sample_once():
+    def loss(batch):
+        frozen = Schedule(epochs=1, batch=batch, rate=1e-12)
+        return Classifier([], frozen).fit(*rings(), progress=False).history.loss.item()
+
+    # Of the 360 training samples, batches of 359 leave one to stand alone.
+    assert loss(359) == pytest.approx(loss(360), rel=1e-5)
+
+
 def test_ties_go_to_the_later_epoch():
     history = {"loss": [1, 1, 1, 1], "held_out": [0.9, 0.5, 0.9, 0.8]}
     assert Checkpoint([], None, history).chosen_epoch == 3
