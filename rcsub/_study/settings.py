@@ -16,6 +16,7 @@ Value = TypeVar("Value")
 Seed = Annotated[int, Field(ge=0, lt=SEED_LIMIT)]
 Width = Annotated[int, Field(ge=1)]
 Decibels = Annotated[float, Field(ge=-100, le=400)]
+Noise = Decibels | Literal["ideal"]
 
 
 def listed(value: Value | list[Value]) -> list[Value]:
@@ -32,9 +33,7 @@ class Settings(BaseModel):
         default=10, description="How many seeds, counted from 0, or a list of them."
     )
     features: Width | list[Width] | None = Field(default=None, description="The readout's width.")
-    snr: Decibels | list[Decibels | Literal["ideal"]] | None = Field(
-        default=None, description="Readout noise in dB."
-    )
+    snr: Noise | list[Noise] | None = Field(default=None, description="Readout noise in dB.")
     bits: int | None = Field(default=None, ge=1, le=52, description="The resolution of an ADC.")
     ridge: float | None = Field(
         default=None, ge=0, description="A fixed penalty, as in scikit-learn."

@@ -123,6 +123,10 @@ def test_the_baseline_never_leads_and_is_the_ceiling_of_memory():
     assert memory.rows[1].median == pytest.approx(6, abs=0.05)
 
 
+def test_ideal_readings_may_be_asked_for_by_name():
+    xr.testing.assert_equal(quick(Toy(), snr="ideal").scores, quick(Toy()).scores)
+
+
 def test_scores_by_contender_task_and_seed():
     result = quick(
         {"a": Toy()}, ["narma2", "memory"], features=[4, 8], snr=["ideal", 20], seeds=[3, 9]
