@@ -79,6 +79,13 @@ class Substrate(Model):
     draw: int = param(0, "Another number draws other devices from the same seeds.", ge=0)
 
     def __init__(self, **parameters: Any) -> None:
+        if not type(self).model_fields.keys() >= set(self.size_parameters):
+            raise must(
+                f"{type(self).__name__}.size_parameters",
+                "be a tuple of its parameters' names",
+                repr(self.size_parameters),
+                'Write it as in size_parameters = ("size",)',
+            )
         preset = parameters.get("preset")
         if preset is not None and str(preset) not in self.presets:
             raise unknown(f"{self.name} preset", str(preset), self.presets)

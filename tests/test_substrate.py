@@ -106,3 +106,12 @@ def test_an_idle_array_is_refused():
 
     with pytest.raises(rcsub.UsageError, match=r"mask must be left out with noise=0.* an array"):
         Masked(mask=[1, 2])
+
+
+@pytest.mark.parametrize("slip", [("sise",), "size"], ids=["misspelt", "no tuple"])
+def test_size_parameters_must_name_parameters(slip):
+    class Slipped(Toy):
+        size_parameters = slip
+
+    with pytest.raises(rcsub.UsageError, match=r"Slipped\.size_parameters must be a tuple of its"):
+        Slipped()

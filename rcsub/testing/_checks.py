@@ -153,8 +153,6 @@ def _channels(substrate: Substrate) -> None:
 
 @_check("sizing", "List the count that sets the width first in size_parameters; mend n_readings.")
 def _sizing(substrate: Substrate) -> None:
-    unknown = set(substrate.size_parameters) - type(substrate).model_fields.keys()
-    _require(not unknown, f"size_parameters names no parameter: {sorted(unknown)}.")
     sizable = substrate.size_parameters and not substrate.arrays()
     for variant in [substrate, *(substrate.sized(n) for n in (7, 120) if sizable)]:
         fewest = min(len(variant.device(seed=seed).labels) for seed in range(3))
