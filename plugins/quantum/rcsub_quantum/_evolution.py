@@ -101,5 +101,5 @@ def _real_channel(exponent: qutip.Qobj, sector: np.ndarray, levels: int) -> Floa
     row, column = np.divmod(sector, levels)
     transposed = column * levels + row  # also where QuTiP, which stacks columns, holds the entry
     block = exponent.to("csr").data_as("csr_matrix")[transposed][:, transposed]
-    channel = qutip.Qobj(block.toarray(), copy=False).expm().full()
+    channel = qutip.Qobj(block.toarray(), copy=False).expm().data_as("ndarray", copy=False)
     return np.asarray(channel.real + channel.imag[:, np.searchsorted(sector, transposed)])
