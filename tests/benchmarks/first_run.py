@@ -12,7 +12,8 @@ ROOT = Path(__file__).parents[2]
 
 def timed(stage, folder, *targets):
     start = time.perf_counter()
-    command = ["make", f"PYTHON={sys.executable}", *targets]
+    # A VENV given to `make bench` would be inherited, and is not a fresh one.
+    command = ["make", f"PYTHON={sys.executable}", "VENV=.venv", *targets]
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
     print(f"{stage:44}{time.perf_counter() - start:6.1f} s", flush=True)
 
