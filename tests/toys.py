@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy.io import wavfile
 from scipy.signal import lfilter
 
 import rcsub
@@ -94,6 +95,19 @@ def toy_recording(steps=900, seed=0, **keywords):
     u = rng.uniform(2, 3, steps)
     readings = rcsub.simulate(Toy(), u, input_range=(2, 3))["states"].values
     return rcsub.recording(readings + 1e-3 * rng.normal(size=readings.shape), u, **keywords)
+
+
+def write_sweeps(folder, noise=0.05):
+    """Rising and falling sweeps: the same bands on average, told apart only by their order."""
+    rng = np.random.default_rng
+    for take in range(30):
+        for digit, pitches in enumerate([(400, 2000), (2000, 400)]):
+            t = np.arange(rng(take).integers(600, 1200)) / 8000
+            sound = np.concatenate([np.sin(2 * np.pi * pitch * t) for pitch in pitches])
+            sound += noise * rng(2 * take + digit).normal(size=len(sound))
+            samples = 30_000 * sound / np.abs(sound).max()
+            wavfile.write(folder / f"{digit}_a_{take}.wav", 8000, samples.astype(np.int16))
+    return folder
 
 
 PLUGIN = '''

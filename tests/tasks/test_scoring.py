@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 import xarray as xr
-from scipy.io import wavfile
 
 import rcsub
-from toys import SHORT, Toy, quick, toy_recording
+from toys import SHORT, Toy, quick, toy_recording, write_sweeps
 
 RNG = np.random.default_rng
 
@@ -179,14 +178,7 @@ def test_own_arrays_with_several_channels():
 
 @pytest.fixture
 def tones(tmp_path):
-    """Rising and falling sweeps: the same bands on average, told apart only by their order."""
-    for take in range(30):
-        for digit, pitches in enumerate([(400, 2000), (2000, 400)]):
-            t = np.arange(RNG(take).integers(600, 1200)) / 8000
-            sound = np.concatenate([np.sin(2 * np.pi * pitch * t) for pitch in pitches])
-            sound += 0.05 * RNG(2 * take + digit).normal(size=len(sound))
-            wavfile.write(tmp_path / f"{digit}_a_{take}.wav", 8000, (9000 * sound).astype(np.int16))
-    return tmp_path
+    return write_sweeps(tmp_path)
 
 
 def test_spoken_digits_are_split_by_trial_and_start_from_rest(tones):
