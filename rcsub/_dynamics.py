@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
-from rcsub import _registry
-from rcsub._arrays import digest
-from rcsub._errors import must
-from rcsub._report import findings
+from rcsub._base.arrays import digest
+from rcsub._base.errors import must
+from rcsub._base.seeds import require_seed
+from rcsub._base.threads import one_blas_thread
+from rcsub._devices.substrate import Substrate
+from rcsub._diagnostics import sweep as sweeping
+from rcsub._diagnostics.diagnose import Examination
+from rcsub._execute.pool import open_pool
+from rcsub._registry import plugins as _registry
+from rcsub._report import dynamics as findings
 from rcsub._report.terminal import grid, wrapped
-from rcsub._seeds import require_seed
 from rcsub._store.archive import PathLike
 from rcsub._store.store import open_store
-from rcsub._study import sweep as sweeping
 from rcsub._study.contenders import ContenderLike, label_of, subject_of
-from rcsub._study.diagnose import Examination
-from rcsub._study.execute import existing_store
-from rcsub._study.pool import open_pool
 from rcsub._study.settings import Settings
-from rcsub._study.worker import one_blas_thread
-from rcsub._substrate import Substrate
+from rcsub._study.study import existing_store
 from rcsub._tasks.base import Task
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from rcsub._states import StateAttributes
+from rcsub._devices.states import StateAttributes
 from rcsub._store.records import RunRecord, StudyRecord
 from rcsub._study.study_file import StudyFile
 

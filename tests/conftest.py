@@ -9,7 +9,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from rcsub._cli import main
-from rcsub._registry import registry
+from rcsub._registry.plugins import registry
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30)
 hypothesis.settings.load_profile("seeded")

@@ -11,7 +11,7 @@ import typer.main
 
 import rcsub
 from rcsub._cli import app
-from rcsub._params import holds_array
+from rcsub._model.model import holds_array
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])

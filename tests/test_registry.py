@@ -5,8 +5,8 @@ import sys
 import pytest
 
 import rcsub
-from rcsub._registry import parse
-from rcsub._source import source_digest
+from rcsub._model.code import source_digest
+from rcsub._registry.plugins import parse, registry
 from toys import PLUGIN, Toy, install, python, quick
 
 
@@ -55,13 +55,13 @@ def test_an_edited_plugin_gets_no_old_number_and_its_store_outlives_it(site, cli
     install(site, "edited", PLUGIN.format(name="mine", gain=2.5))
     assert "edited since" in cli(*command).err
     importlib.reload(sys.modules["edited"])
-    rcsub._registry.registry.cache_clear()
+    registry.cache_clear()
     after = cli(*command).json
     assert (after["computed"], after["reused"]) == (1, 1)
     assert after["rows"][0]["median"] != before["rows"][0]["median"]
 
     (site / "edited-1.0.dist-info" / "entry_points.txt").unlink()
-    rcsub._registry.registry.cache_clear()
+    registry.cache_clear()
     assert cli("show", "--json").json["rows"] == after["rows"]
     assert cli("report").code == 0
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rcsub
-from rcsub._measurement import Sensor, subset
+from rcsub._readout.measurement import Sensor, subset
 from toys import Toy
 
 U = np.linspace(-1, 1, 30)

@@ -10,8 +10,9 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+import rcsub
+from rcsub._base.errors import RcsubError, UsageError
 from rcsub._cli import archives, catalogue, dynamics, recordings, studies
-from rcsub._errors import RcsubError, UsageError
 
 _SECTIONS: dict[str, tuple[Callable[..., None], ...]] = {
     "Compare": (studies.compare, studies.run, studies.show, studies.report),
@@ -62,9 +63,7 @@ app.add_typer(catalogue.plugin, name="plugin", rich_help_panel="Bring your own")
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"rcsub {version('rcsub')}")
+        print(f"rcsub {rcsub.__version__}")
         raise typer.Exit
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
-from rcsub._errors import must
+from rcsub._base.errors import must
 
 Value = TypeVar("Value")
 

@@ -33,7 +33,7 @@ def simulate(
     out: Destination = Path("states.zarr"),
 ) -> None:
     """Drive one device and stream its states to disk."""
-    from rcsub._recordings.select import read_series
+    from rcsub._io.select import read_series
 
     series = None if input is None else read_series(input)
     bounds: Any = numbers(input_range, "--input-range", "LOW,HIGH", float)
@@ -60,7 +60,7 @@ def inspect(
     """Show what a lab file holds, and how to import it."""
     from dataclasses import asdict
 
-    from rcsub._recordings.formats import Reader
+    from rcsub._io.formats import Reader
     from rcsub._recordings.survey import survey
     from rcsub._report.listings import survey_text
 

@@ -21,7 +21,7 @@ from rcsub._cli.common import (
 )
 
 if TYPE_CHECKING:
-    from rcsub._result import Result
+    from rcsub._api.result import Result
 
 Study = Annotated[str | None, Option(metavar="ID", help="An earlier study.  [default: the latest]")]
 
@@ -153,7 +153,7 @@ def _print(result: "Result", as_json: bool) -> None:
 
 
 def _conclude(result: "Result", as_json: bool) -> None:
-    from rcsub._registry import registry
+    from rcsub._registry.plugins import registry
 
     _print(result, as_json)
     for plugin, reason in registry().failures.items():

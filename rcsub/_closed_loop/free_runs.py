@@ -10,13 +10,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rcsub._arrays import Floats
+from rcsub._base.arrays import Floats
+from rcsub._base.seeds import stream
 from rcsub._closed_loop.loop import ClosedLoop, close_loop
-from rcsub._measurement import Sensor
-from rcsub._readout import Readout, Regression
-from rcsub._seeds import stream
-from rcsub._states import Drive
-from rcsub._substrate import Device, advance
+from rcsub._devices.states import Drive
+from rcsub._devices.substrate import Device, advance
+from rcsub._readout.measurement import Sensor
+from rcsub._readout.readout import Readout, Regression
 
 ESCAPE = 10.0
 """A free run has escaped once its output is this many half-ranges from the teacher's middle."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rcsub._arrays import Floats
-from rcsub._measurement import Sensor
-from rcsub._substrate import Device
+from rcsub._base.arrays import Floats
+from rcsub._devices.substrate import Device
+from rcsub._readout.measurement import Sensor
 
 _RUNAWAY = 1e6
 """Feedback beyond this is never applied: a device may not survive it, and nothing comes back."""

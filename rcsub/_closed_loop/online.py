@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import blas
 
-from rcsub._arrays import Floats
-from rcsub._errors import must
+from rcsub._base.arrays import Floats
+from rcsub._base.errors import must
 
 
 class RLS:

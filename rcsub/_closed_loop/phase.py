@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rcsub._arrays import as_series
-from rcsub._errors import must
+from rcsub._base.arrays import as_series
+from rcsub._base.errors import must
 
 
 def aligned_error(output: ArrayLike, reference: ArrayLike) -> float:

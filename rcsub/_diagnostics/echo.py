@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rcsub._arrays import Floats
-from rcsub._errors import DivergenceError
-from rcsub._states import Drive
-from rcsub._substrate import Device, respond
+from rcsub._base.arrays import Floats
+from rcsub._base.errors import DivergenceError
+from rcsub._devices.states import Drive
+from rcsub._devices.substrate import Device, respond
 
 TOLERANCE = 1e-3
 """Two runs agree once no reading differs by more than this share of its standard deviation."""

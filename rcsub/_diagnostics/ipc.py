@@ -11,11 +11,11 @@ import scipy.linalg
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from rcsub._arrays import Floats, as_series
+from rcsub._base.arrays import Floats, as_series
+from rcsub._base.errors import must
+from rcsub._base.seeds import stream
+from rcsub._devices.states import require_rows, text
 from rcsub._diagnostics.rank import round_off, standardised
-from rcsub._errors import must
-from rcsub._seeds import stream
-from rcsub._states import require_rows, text
 from rcsub._tasks.inputs import require_independent
 
 Term: TypeAlias = tuple[tuple[int, int], ...]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rcsub._arrays import Floats, Indices
-from rcsub._jit import jit
+from rcsub._base.arrays import Floats, Indices
+from rcsub._base.jit import jit
 
 
 @jit

@@ -3,10 +3,10 @@
 import numpy as np
 import scipy.linalg
 
-from rcsub._arrays import Floats
-from rcsub._seeds import stream
-from rcsub._states import Drive
-from rcsub._substrate import Device, respond
+from rcsub._base.arrays import Floats
+from rcsub._base.seeds import stream
+from rcsub._devices.states import Drive
+from rcsub._devices.substrate import Device, respond
 
 NOISE_40DB = 0.01
 _HISTORY, _COMMON = 20, 4

@@ -1,1 +1,1 @@
-"""From a lab's files to a state dataset."""
+"""Assembling the arrays of lab files into a recording."""

@@ -9,12 +9,12 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from rcsub._arrays import Floats
-from rcsub._errors import must
-from rcsub._recordings.formats import Reader, fields_in
-from rcsub._recordings.select import is_clock, select
+from rcsub._base.arrays import Floats
+from rcsub._base.errors import must
+from rcsub._devices.states import Drive, require_rows, state_dataset, text, trial_slices
+from rcsub._io.formats import Reader, fields_in
+from rcsub._io.select import is_clock, select
 from rcsub._recordings.series import Roles, Series
-from rcsub._states import Drive, require_rows, state_dataset, text, trial_slices
 
 _SECONDS = {"": 1, "s": 1, "sec": 1, "second": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6}
 _SECONDS |= {

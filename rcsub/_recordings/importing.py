@@ -9,15 +9,15 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
-from rcsub._errors import must
-from rcsub._progress import progress
-from rcsub._recordings import files as many
+from rcsub._base.errors import must
+from rcsub._base.progress import progress
+from rcsub._io import files as many
+from rcsub._io.formats import Reader, Source, fields_in
+from rcsub._io.select import Selector, other_file, parse_index, select, whole_file
+from rcsub._model.code import file_digest
 from rcsub._recordings import joining
 from rcsub._recordings.assemble import assemble
-from rcsub._recordings.formats import Reader, Source, fields_in
-from rcsub._recordings.select import Selector, other_file, parse_index, select, whole_file
 from rcsub._recordings.series import Fold, Roles, Series, aligned
-from rcsub._source import file_digest
 
 
 def import_recording(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rcsub._errors import must
+from rcsub._base.errors import must
 from rcsub._recordings.series import Fold, Roles, Series
 
 

@@ -6,9 +6,9 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from rcsub._arrays import Floats
-from rcsub._errors import must
-from rcsub._recordings.select import Channel
+from rcsub._base.arrays import Floats
+from rcsub._base.errors import must
+from rcsub._io.select import Channel
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rcsub._recordings.field import SIZE_LIMIT, Field, split_unit
-from rcsub._recordings.formats import Reader
-from rcsub._recordings.select import channels, is_clock
+from rcsub._io.field import SIZE_LIMIT, Field, split_unit
+from rcsub._io.formats import Reader
+from rcsub._io.select import channels, is_clock
 
 _HINTS = {
     "time": re.compile(r"t|time.*|.*/t(ime)?|.*seconds"),

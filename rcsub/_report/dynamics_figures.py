@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from rcsub._diagnostics.echo import TOLERANCE
+from rcsub._report.dynamics import sweep_medians
 from rcsub._report.figures import short
-from rcsub._report.findings import sweep_medians
 from rcsub._report.style import COLOURS, GREY, new_figure, plain
 
 

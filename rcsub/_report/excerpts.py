@@ -8,11 +8,11 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
+from rcsub._ranking.tables import Standing, Table
 from rcsub._report.figures import Styles, short
 from rcsub._report.style import new_figure, plain
 from rcsub._store.records import StudyRecord
 from rcsub._store.store import Store
-from rcsub._study.ranking import Standing, Table
 
 _MOST_CONTENDERS, _MOST_RUNS, _STEPS = 12, 10, 120
 

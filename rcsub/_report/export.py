@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import pandas as pd
 from pylatexenc.latexencode import unicode_to_latex
 
+from rcsub._ranking.tables import Table
 from rcsub._report import wording
 from rcsub._store.records import StudyRecord
-from rcsub._study.ranking import Table
 
 _AT_MOST_A_LINE = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 

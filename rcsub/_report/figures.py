@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from rcsub._ranking.tables import Standing, Table
 from rcsub._report import wording
 from rcsub._report.style import GREY, new_figure, palette, plain
 from rcsub._store.records import StudyRecord
-from rcsub._study.ranking import Standing, Table
 
 _MOST_ROWS, _MOST_PANELS, _MOST_BANDS = 40, 12, 4
 _DASHES = ("-", "--", ":", "-.")

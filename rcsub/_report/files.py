@@ -9,7 +9,7 @@ from typing import IO, Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from rcsub._arrays import digest
+from rcsub._base.arrays import digest
 
 _FOR_PAPERS: Any = {"pdf.fonttype": 42, "svg.hashsalt": "rcsub"}  # real fonts; repeatable files
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from rcsub import _registry
-from rcsub._errors import unknown
-from rcsub._experiment import Finding
-from rcsub._params import Model, holds_array, notes_of
+from rcsub._base.errors import unknown
+from rcsub._devices.substrate import Substrate
+from rcsub._model.model import Model, holds_array, notes_of
+from rcsub._registry import plugins as _registry
+from rcsub._registry.experiment import Finding
 from rcsub._report.terminal import grid, printable, wrapped
-from rcsub._substrate import Substrate
 from rcsub._tasks.base import Task
 
 if TYPE_CHECKING:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from rcsub._readout import VALIDATION_SHARE
+from rcsub._ranking.tables import Table, interval_method
+from rcsub._readout.readout import VALIDATION_SHARE
 from rcsub._report import wording
+from rcsub._run.run import TUNING_SEEDS
 from rcsub._store.records import StudyRecord
-from rcsub._study.ranking import Table, interval_method
-from rcsub._study.run import TUNING_SEEDS
 
 
 def _listed(items: Iterable[object]) -> str:

@@ -11,8 +11,10 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from rcsub._errors import must
-from rcsub._report import export, findings, wording
+from rcsub._base.errors import must
+from rcsub._ranking.tables import Standing, Table, tables
+from rcsub._report import dynamics as findings
+from rcsub._report import export, wording
 from rcsub._report.dynamics_figures import diagnosis_figure, sweep_figure
 from rcsub._report.excerpts import excerpt_figures
 from rcsub._report.figures import Styles, ranking_figure, trend_figures
@@ -21,7 +23,6 @@ from rcsub._report.methods import methods
 from rcsub._store.archive import PathLike
 from rcsub._store.records import RunRecord, StudyRecord
 from rcsub._store.store import Store
-from rcsub._study.ranking import Standing, Table, tables
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("rcsub._report"),

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 
 from rich.cells import cell_len
 
+from rcsub._ranking.tables import Table
 from rcsub._report import wording
 from rcsub._store.records import StudyRecord
-from rcsub._study.ranking import Table
 
 LINE = 100
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from rcsub._ranking.tables import Standing, Table, interval_method
 from rcsub._store.records import StudyRecord
-from rcsub._study.ranking import Standing, Table, interval_method
 
 
 def number(value: float | None) -> str:

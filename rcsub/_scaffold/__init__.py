@@ -5,8 +5,8 @@ from importlib import resources
 from pathlib import Path
 from string import Template
 
-from rcsub import _registry
-from rcsub._errors import must
+from rcsub._base.errors import must
+from rcsub._registry import plugins as _registry
 from rcsub._store.staging import is_vacant
 from rcsub._tasks.base import Baseline
 

@@ -7,8 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
 
-from rcsub._errors import StoreError, must
-from rcsub._states import require_format
+from rcsub._base.errors import StoreError, must
+from rcsub._devices.states import require_format
 from rcsub._store import staging
 from rcsub._store.groups import (
     METADATA,

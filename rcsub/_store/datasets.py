@@ -5,8 +5,8 @@ from typing import Any
 
 import xarray as xr
 
-from rcsub._errors import must
-from rcsub._states import checked_states
+from rcsub._base.errors import must
+from rcsub._devices.states import checked_states
 from rcsub._store import staging
 from rcsub._store.archive import PathLike, kind_of, locate
 from rcsub._store.groups import SEAL, checksums, encode, is_sealed, read_attributes, read_dataset

@@ -20,9 +20,9 @@ from zarr.codecs import ZstdCodec
 from zarr.core.buffer.cpu import Buffer
 from zarr.storage import MemoryStore
 
-from rcsub._arrays import Floats
-from rcsub._errors import StoreError, must
-from rcsub._states import in_memory, require_format
+from rcsub._base.arrays import Floats
+from rcsub._base.errors import StoreError, must
+from rcsub._devices.states import in_memory, require_format
 
 Location: TypeAlias = Path | zipfile.Path
 Files: TypeAlias = dict[str, bytes]

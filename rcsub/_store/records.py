@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from rcsub._states import FORMAT, ModelRecord
+from rcsub._devices.states import FORMAT, ModelRecord
 
 
 class MetricRecord(BaseModel):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from rcsub._errors import StoreError
+from rcsub._base.errors import StoreError
 from rcsub._store.groups import Files
 
 PREFIX = ".rcsub-staging-"

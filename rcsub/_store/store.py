@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 import xarray as xr
 from pydantic import BaseModel, ValidationError
 
-from rcsub._errors import must, unknown
-from rcsub._params import explain
-from rcsub._states import FORMAT
+from rcsub._base.errors import must, unknown
+from rcsub._devices.states import FORMAT
+from rcsub._model.model import explain
 from rcsub._store import staging
 from rcsub._store.archive import PathLike, children, kind_of, locate
 from rcsub._store.groups import (

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from rcsub._arrays import Floats
-from rcsub._errors import UsageError
-from rcsub._progress import progress
-from rcsub._resources import require_disk
-from rcsub._states import Drive
+from rcsub._base.arrays import Floats
+from rcsub._base.errors import UsageError
+from rcsub._base.progress import progress
+from rcsub._base.resources import require_disk
+from rcsub._devices.states import Drive
+from rcsub._devices.substrate import Substrate, respond_in_blocks
 from rcsub._store import staging
 from rcsub._store.archive import PathLike
 from rcsub._store.datasets import require_writable
 from rcsub._store.groups import open_dataset, write_in_blocks
-from rcsub._substrate import Substrate, respond_in_blocks
 
 BLOCK_BYTES = 4_000_000
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from rcsub._arrays import digest
-from rcsub._errors import StoreError, UsageError
-from rcsub._states import FORMAT, text
+from rcsub._base.arrays import digest
+from rcsub._base.errors import StoreError, UsageError
+from rcsub._devices.states import FORMAT, text
 from rcsub._store.groups import encode
 from rcsub._store.records import RunRecord
 from rcsub._store.store import Store

@@ -1,1 +1,1 @@
-"""Planning, tuning, executing and judging a comparison."""
+"""A comparison: the request, its plan and the tuning."""

@@ -8,14 +8,14 @@ from typing import Any, Self, TypeAlias
 
 import xarray as xr
 
-from rcsub import _registry
-from rcsub._errors import must
-from rcsub._params import Model
-from rcsub._states import checked_states
+from rcsub._base.errors import must
+from rcsub._devices.states import checked_states
+from rcsub._devices.substrate import Substrate
+from rcsub._model.model import Model
+from rcsub._registry import plugins as _registry
+from rcsub._registry.saved import open_substrate
 from rcsub._store.archive import PathLike, kind_of, locate
 from rcsub._store.datasets import open_states
-from rcsub._store.substrates import open_substrate
-from rcsub._substrate import Substrate
 
 DEFAULT_WIDTH = 100
 

@@ -6,15 +6,15 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from rcsub._resources import format_bytes
+from rcsub._base.resources import format_bytes
+from rcsub._execute.pool import Pool
+from rcsub._run.jobs import perform
+from rcsub._run.run import TUNING_SEEDS, Run
 from rcsub._store.store import Store
-from rcsub._study.execute import scored_runs
-from rcsub._study.job import perform
 from rcsub._study.ledger import is_stored
 from rcsub._study.plan import Row
-from rcsub._study.pool import Pool
-from rcsub._study.run import TUNING_SEEDS, Run
 from rcsub._study.settings import Settings
+from rcsub._study.study import scored_runs
 
 _DISK_BLOCK = 4096
 _UNITS = (("days", 86400), ("hours", 3600), ("minutes", 60), ("seconds", 1))

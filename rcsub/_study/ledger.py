@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from itertools import count, groupby
 from typing import TypeAlias
 
-from rcsub._errors import UsageError
+from rcsub._base.errors import UsageError
+from rcsub._execute.pool import Died, Pool
+from rcsub._run.jobs import Delivery, perform
+from rcsub._run.run import Run
 from rcsub._store.records import RunRecord
 from rcsub._store.store import Store
-from rcsub._study.job import Delivery, perform
-from rcsub._study.pool import Died, Pool
-from rcsub._study.run import Run
 
 Stages: TypeAlias = Iterator[list[Run]]
 """Lists of runs, each of which depends on the results of those before."""

@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from rcsub import _registry
-from rcsub._arrays import digest
-from rcsub._errors import UsageError, must
-from rcsub._measurement import REFERENCE_SNR
-from rcsub._params import Range
-from rcsub._resources import require_memory
-from rcsub._source import core_digest, source_digest
-from rcsub._states import Drive
+from rcsub._base.arrays import digest
+from rcsub._base.errors import UsageError, must
+from rcsub._base.resources import require_memory
+from rcsub._devices.states import Drive
+from rcsub._devices.substrate import Substrate
+from rcsub._model.code import core_digest, source_digest
+from rcsub._model.model import Range
+from rcsub._readout.measurement import REFERENCE_SNR
+from rcsub._registry import plugins as _registry
+from rcsub._run.run import Run
+from rcsub._sources.baseline import DelayLine
+from rcsub._sources.recording import Recorded, trials_for
 from rcsub._store.records import Protocol, RowRecord
-from rcsub._study.baseline import DelayLine
 from rcsub._study.contenders import Contender, label_of, labelled, require_distinct, sized
-from rcsub._study.recorded import Recorded, trials_for
-from rcsub._study.run import Run
 from rcsub._study.settings import Settings, listed
-from rcsub._substrate import Substrate
 from rcsub._tasks.base import Task
 
 DEFAULT_TASKS = ("narma10", "memory")

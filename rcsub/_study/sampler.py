@@ -12,8 +12,8 @@ import optuna
 import scipy.linalg
 from scipy import optimize, special
 
-from rcsub._arrays import Floats
-from rcsub._seeds import stream
+from rcsub._base.arrays import Floats
+from rcsub._base.seeds import stream
 
 _SPREAD_TRIALS = 6
 """After the preset, this many trials cover the ranges before the model takes over."""

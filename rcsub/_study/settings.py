@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from rcsub._errors import UsageError, must, unknown
-from rcsub._params import explain
-from rcsub._seeds import SEED_LIMIT
+from rcsub._base.errors import UsageError, must, unknown
+from rcsub._base.seeds import SEED_LIMIT
+from rcsub._model.model import explain
 from rcsub._store.records import Protocol
 
 Value = TypeVar("Value")

@@ -11,14 +11,14 @@ from typing import Annotated, Any, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from rcsub import _registry
-from rcsub._errors import UsageError, must
-from rcsub._recordings.text import read_text
+from rcsub._base.errors import UsageError, must
+from rcsub._devices.substrate import Substrate
+from rcsub._io.text import read_text
+from rcsub._registry import plugins as _registry
 from rcsub._store.archive import PathLike
 from rcsub._study.contenders import Contender, contenders_of, require_distinct, subject_of
 from rcsub._study.plan import tasks_of
 from rcsub._study.settings import Settings
-from rcsub._substrate import Substrate
 from rcsub._tasks.base import Task
 
 _MOST_GRID_POINTS = 10_000

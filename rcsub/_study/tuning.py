@@ -10,18 +10,18 @@ import numpy as np
 import optuna
 import xarray as xr
 
-from rcsub._errors import UsageError
-from rcsub._params import Range
-from rcsub._progress import progress
-from rcsub._seeds import SEED_LIMIT
-from rcsub._states import text
+from rcsub._base.errors import UsageError
+from rcsub._base.progress import progress
+from rcsub._base.seeds import SEED_LIMIT
+from rcsub._devices.states import text
+from rcsub._devices.substrate import Substrate
+from rcsub._model.model import Range
+from rcsub._run.run import TUNING_SEEDS, Run
 from rcsub._store.records import TrialRecord
 from rcsub._study.ledger import Ledger, Stages
 from rcsub._study.plan import Row
-from rcsub._study.run import TUNING_SEEDS, Run
 from rcsub._study.sampler import GaussianProcessSampler, share
 from rcsub._study.settings import Settings
-from rcsub._substrate import Substrate
 
 _EDGE = 0.02
 """A choice within this share of its range from either end is reported as sitting at the edge."""

@@ -7,13 +7,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from rcsub._arrays import Floats, as_series
-from rcsub._errors import DivergenceError, UsageError, must
-from rcsub._measurement import Sensor
-from rcsub._params import Model, param
-from rcsub._readout import MIN_ROWS, Readout, solve
-from rcsub._states import Drive, require_rows
-from rcsub._substrate import Device
+from rcsub._base.arrays import Floats, as_series
+from rcsub._base.errors import DivergenceError, UsageError, must
+from rcsub._devices.states import Drive, require_rows
+from rcsub._devices.substrate import Device
+from rcsub._model.model import Model, param
+from rcsub._readout.measurement import Sensor
+from rcsub._readout.readout import MIN_ROWS, Readout, solve
 from rcsub._tasks.inputs import repeat_length, require_one_channel
 from rcsub._tasks.metrics import NMSE, Metric
 from rcsub._tasks.split import Split, share_out

@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 import scipy.special
 
-from rcsub._arrays import Floats
-from rcsub._errors import must
-from rcsub._params import param
-from rcsub._readout import MIN_ROWS
-from rcsub._states import Drive
+from rcsub._base.arrays import Floats
+from rcsub._base.errors import must
+from rcsub._devices.states import Drive
+from rcsub._model.model import param
+from rcsub._readout.readout import MIN_ROWS
 from rcsub._tasks.base import Baseline, Rig, Score, Task, delayed
 from rcsub._tasks.inputs import require_independent
 from rcsub._tasks.metrics import Metric, squared_correlation

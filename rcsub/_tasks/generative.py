@@ -6,13 +6,13 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
-from rcsub._arrays import Floats
+from rcsub._base.arrays import Floats
+from rcsub._base.errors import DivergenceError, UsageError, must
 from rcsub._closed_loop.free_runs import Harness, fit_by_free_runs, log_error, spread_starts
 from rcsub._closed_loop.phase import aligned_error
-from rcsub._errors import DivergenceError, UsageError, must
-from rcsub._params import param
-from rcsub._readout import solve
-from rcsub._states import Drive
+from rcsub._devices.states import Drive
+from rcsub._model.model import param
+from rcsub._readout.readout import solve
 from rcsub._tasks.base import Baseline, Rig, Score, Task
 from rcsub._tasks.metrics import Metric, nrmse
 

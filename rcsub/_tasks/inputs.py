@@ -3,8 +3,8 @@
 import numpy as np
 import scipy.fft
 
-from rcsub._arrays import Floats
-from rcsub._errors import UsageError, must
+from rcsub._base.arrays import Floats
+from rcsub._base.errors import UsageError, must
 
 _SAME = 0.98
 """Two stretches of an input whose correlation passes this count as one repeated."""

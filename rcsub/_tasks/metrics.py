@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rcsub._arrays import Floats
+from rcsub._base.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from typing import ClassVar, TypeAlias
 
 import numpy as np
 
-from rcsub._arrays import Floats
-from rcsub._errors import must
-from rcsub._params import param
-from rcsub._states import Drive
+from rcsub._base.arrays import Floats
+from rcsub._base.errors import must
+from rcsub._devices.states import Drive
+from rcsub._model.model import param
 from rcsub._tasks.base import Rig, Score, Task
 from rcsub._tasks.inputs import dependence, require_fresh
 

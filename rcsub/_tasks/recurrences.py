@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rcsub._arrays import Floats
-from rcsub._jit import jit
+from rcsub._base.arrays import Floats
+from rcsub._base.jit import jit
 
 _ESCAPE = 1.5
 """Past its unstable fixed point near 1, a NARMA series grows without bound."""

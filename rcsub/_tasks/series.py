@@ -5,10 +5,10 @@ from typing import Any, Self
 import numpy as np
 from pydantic import model_validator
 
-from rcsub._arrays import Floats, as_series
-from rcsub._errors import must
-from rcsub._params import ArrayParam, param
-from rcsub._states import Drive, require_rows
+from rcsub._base.arrays import Floats, as_series
+from rcsub._base.errors import must
+from rcsub._devices.states import Drive, require_rows
+from rcsub._model.model import ArrayParam, param
 from rcsub._tasks.base import Task
 from rcsub._tasks.split import Split, share_out
 
@@ -85,7 +85,7 @@ class Forecast(Task):
     def _read(cls, given: dict[str, Any]) -> dict[str, Any]:
         if given.get("path") is None or given.get("series") is not None:
             return given
-        from rcsub._recordings.select import read_series
+        from rcsub._io.select import read_series
 
         column = None if given.get("column") is None else str(given["column"])
         series = read_series(given["path"], column)

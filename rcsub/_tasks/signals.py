@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rcsub._arrays import Floats
-from rcsub._errors import UsageError, must
-from rcsub._params import param
-from rcsub._states import Drive
+from rcsub._base.arrays import Floats
+from rcsub._base.errors import UsageError, must
+from rcsub._devices.states import Drive
+from rcsub._model.model import param
 from rcsub._tasks.base import Task
 from rcsub._tasks.inputs import require_fresh
 from rcsub._tasks.metrics import Metric

@@ -8,10 +8,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from rcsub._arrays import Floats
-from rcsub._errors import UsageError, must
-from rcsub._params import ArrayParam, param
-from rcsub._states import Drive, trial_slices
+from rcsub._base.arrays import Floats
+from rcsub._base.errors import UsageError, must
+from rcsub._devices.states import Drive, trial_slices
+from rcsub._model.model import ArrayParam, param
 from rcsub._tasks.base import Baseline, Task
 from rcsub._tasks.metrics import Metric
 from rcsub._tasks.split import Split

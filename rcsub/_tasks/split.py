@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from rcsub._errors import UsageError
-from rcsub._readout import MIN_ROWS
+from rcsub._base.errors import UsageError
+from rcsub._readout.readout import MIN_ROWS
 
 _LONGEST_DEFAULT_WASHOUT = 500
 

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from rcsub._errors import must
+from rcsub._base.errors import must
+from rcsub._devices.substrate import Substrate
 from rcsub._report.terminal import wrapped
 from rcsub._study.contenders import subject_of
-from rcsub._substrate import Substrate
 from rcsub.testing._checks import CHECKS, Breach
 
 __all__ = ["Check", "Report", "assert_conforms", "check_substrate", "parametrize_with_checks"]

@@ -7,13 +7,13 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from rcsub._arrays import Floats
-from rcsub._errors import UsageError
-from rcsub._registry import NAME
-from rcsub._seeds import stream
-from rcsub._states import Drive, checked_states
+from rcsub._base.arrays import Floats
+from rcsub._base.errors import UsageError
+from rcsub._base.seeds import stream
+from rcsub._devices.states import Drive, checked_states
+from rcsub._devices.substrate import Device, Substrate
+from rcsub._registry.plugins import NAME
 from rcsub._store.groups import encode
-from rcsub._substrate import Device, Substrate
 
 Rule = Callable[[Substrate], None]
 

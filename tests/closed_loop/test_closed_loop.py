@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rcsub
-from rcsub._measurement import Sensor
-from rcsub._substrate import respond
+from rcsub._devices.substrate import respond
+from rcsub._readout.measurement import Sensor
 from rcsub._tasks.base import Rig
 from toys import quick
 

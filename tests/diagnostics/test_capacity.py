@@ -3,7 +3,7 @@ import pytest
 
 import rcsub
 from rcsub._diagnostics.rank import ranks
-from rcsub._study.baseline import DelayLine
+from rcsub._sources.baseline import DelayLine
 from toys import Toy, toy_recording
 
 RNG = np.random.default_rng(0)

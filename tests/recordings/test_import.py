@@ -10,7 +10,7 @@ import scipy.io
 import xarray as xr
 
 import rcsub
-from rcsub._recordings.field import SIZE_LIMIT
+from rcsub._io.field import SIZE_LIMIT
 
 RNG = np.random.default_rng(0)
 U, X = RNG.uniform(size=40), RNG.normal(size=(40, 2, 3))

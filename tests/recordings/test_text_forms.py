@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rcsub
-from rcsub._recordings.delimited import read_table
-from rcsub._recordings.select import read_series
+from rcsub._io.delimited import read_table
+from rcsub._io.select import read_series
 
 NAMES = ["Time[s]", "u[V]", "a[µV]", "b[V]"]
 VALUES = np.c_[np.arange(30) / 8, np.random.default_rng(0).normal(size=(30, 3)) * [1, 2000, 1e-7]]

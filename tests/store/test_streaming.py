@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rcsub
-from rcsub._substrate import respond, respond_in_blocks
+from rcsub._devices.substrate import respond, respond_in_blocks
 from toys import Toy
 
 U = np.random.default_rng(0).uniform(-1, 1, (230, 2))
@@ -111,7 +111,7 @@ def test_refusals_come_before_any_work(tmp_path, monkeypatch):
     with pytest.raises(rcsub.UsageError, match="new or empty folder"):
         rcsub.simulate(Toy(pole=1e30), U, out=tmp_path / "mine")
     lazy = rcsub.simulate(Toy(), U, out=tmp_path / "s")
-    monkeypatch.setattr("rcsub._resources.memory_limit", lambda: 20_000)
+    monkeypatch.setattr("rcsub._base.resources.memory_limit", lambda: 20_000)
     with pytest.raises(rcsub.UsageError, match="pass `out`"):
         rcsub.simulate(Toy(), U)
     for load in (

@@ -5,7 +5,14 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import rcsub
-from rcsub._study.statistics import HUGE, Sample, holm, median_interval, signed_rank_test, verdicts
+from rcsub._ranking.statistics import (
+    HUGE,
+    Sample,
+    holm,
+    median_interval,
+    signed_rank_test,
+    verdicts,
+)
 from toys import quick
 
 

@@ -6,9 +6,9 @@ import pytest
 import xarray as xr
 
 import rcsub
-from rcsub._seeds import SEED_LIMIT
+from rcsub._base.seeds import SEED_LIMIT
+from rcsub._execute.pool import Died, SlotPool
 from rcsub._store.records import TrialRecord
-from rcsub._study.pool import Died, SlotPool
 from toys import SHORT, Filters, Toy, quick, toy_recording
 
 
@@ -63,7 +63,7 @@ class Unfair(SlotPool):
 def test_a_slow_search_holds_up_no_other_and_changes_no_trial(monkeypatch):
     study = {"contenders": {"slow": Toy(size=7), "fast": Toy(size=8)}, "tune": 9, "seeds": 1}
     expected, pool = quick(**study), Unfair()
-    monkeypatch.setattr("rcsub._study.execute.open_pool", lambda *_: nullcontext(pool))
+    monkeypatch.setattr("rcsub._study.study.open_pool", lambda *_: nullcontext(pool))
     xr.testing.assert_equal(quick(**study).trials, expected.trials)
     sizes = [runs[0].substrate.size for runs in pool.jobs if runs[0].tuning]
     assert sizes == [7] * 2 + [8] * 27 + [7] * 25
@@ -79,7 +79,7 @@ def test_a_search_goes_on_at_once_after_a_death(monkeypatch, deaths):
             yield slot, Died("it died") if dies else reply
 
     pool = Deadly()
-    monkeypatch.setattr("rcsub._study.execute.open_pool", lambda *_: nullcontext(pool))
+    monkeypatch.setattr("rcsub._study.study.open_pool", lambda *_: nullcontext(pool))
     result = quick({"a": Toy(size=7), "b": Toy(size=8)}, tune=3, seeds=1)
     assert np.isinf(result.trials["loss"]).sum() == deaths - 1
     assert [job[0].id for job in pool.jobs[:5]].count(pool.jobs[0][0].id) == 2
@@ -87,7 +87,7 @@ def test_a_search_goes_on_at_once_after_a_death(monkeypatch, deaths):
 
 def test_searches_share_the_simulations_of_the_trials_that_they_have_in_common(monkeypatch):
     pool = Unfair()
-    monkeypatch.setattr("rcsub._study.execute.open_pool", lambda *_: nullcontext(pool))
+    monkeypatch.setattr("rcsub._study.study.open_pool", lambda *_: nullcontext(pool))
     quick(Toy(size=8), tune=7, snr=["ideal", 40], seeds=1)
     assert [len(runs) for runs in pool.jobs if runs[0].tuning] == [2] * 21
 

@@ -1,0 +1,1 @@
+"""The public functions that tie the parts together, and what they return."""

@@ -1,0 +1,178 @@
+"""Checking an archive: every checksum, every schema, and on request every number."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from rcsub._base.errors import DivergenceError, RcsubError, StoreError, UsageError
+from rcsub._base.progress import progress
+from rcsub._base.threads import one_blas_thread
+from rcsub._devices.states import ModelRecord, checked_states
+from rcsub._devices.substrate import Substrate
+from rcsub._registry.plugins import Kind
+from rcsub._registry.saved import restore
+from rcsub._run.run import Bench, Run, assess
+from rcsub._sources.baseline import DelayLine
+from rcsub._store.archive import PathLike, kind_of, locate, require_checkable, walk
+from rcsub._store.groups import (
+    METADATA,
+    Location,
+    checked_files,
+    damaged,
+    is_sealed,
+    open_dataset,
+    read_file,
+)
+from rcsub._store.records import RunRecord, StudyRecord, TrialRecord
+from rcsub._store.store import FOLDER_DOCUMENT, ROOT_DOCUMENT, Store
+from rcsub._tasks.base import Task
+
+TOLERANCE = 1e-6
+"""A rerun's score may differ by this share: another BLAS rounds differently."""
+_SCHEMAS: dict[str, Any] = {"runs": RunRecord, "trials": TrialRecord, "studies": StudyRecord}
+
+
+@dataclass
+class Verification:
+    """What `verify` found.
+
+    Attributes:
+        checked: How many groups were read.
+        faults: For each damaged group, or run that came out differently, what is wrong.
+        differences: For each run simulated again, the relative difference in its score.
+        skipped: For each run that could not be simulated again, why not.
+    """
+
+    checked: int = 0
+    faults: dict[str, str] = field(default_factory=dict)
+    differences: dict[str, float] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def ok(self) -> bool:
+        return not self.faults
+
+    def __str__(self) -> str:
+        lines = [
+            *self.faults.values(),
+            f"{self.checked} groups checked; {len(self.faults)} faults.",
+        ]
+        if self.differences:
+            lines.append(
+                f"{len(self.differences)} runs simulated again; the largest relative difference "
+                f"in a score is {max(self.differences.values()):.2g}."
+            )
+        lines += [
+            f"{n} runs not simulated again: {why}"
+            for why, n in Counter(self.skipped.values()).items()
+        ]
+        return "\n".join(lines)
+
+
+def verify(path: PathLike, *, rerun: bool = False, show_progress: bool = True) -> Verification:
+    """Check a store, a state dataset or a saved substrate, in a folder or in a zip archive.
+
+    With `rerun`, also simulate each run again and compare its score with the stored one.
+    """
+    root, found = locate(path), Verification()
+    if is_sealed(root):
+        found.checked = 1
+        try:
+            _check_dataset(root, str(path))
+        except RcsubError as error:
+            found.faults["/"] = str(error)
+        return found
+    require_checkable(root)
+    store = Store(path)
+    groups = list(walk(root))
+    with progress("Checking", len(groups), show_progress) as advance:
+        for name, sealed in groups:
+            if not any(name.startswith(f"{faulty}/") for faulty in found.faults if "/" in faulty):
+                found.checked += 1
+                found.faults |= dict(_faults(store, name, sealed))
+            advance()
+    if rerun:
+        whole = [f"runs/{run}" for run in store.names("runs") if f"runs/{run}" not in found.faults]
+        with progress("Running again", len(whole), show_progress) as advance, one_blas_thread():
+            for name in whole:
+                _rerun(store, name, found)
+                advance()
+    return found
+
+
+def _faults(store: Store, name: str, sealed: bool) -> Iterator[tuple[str, str]]:
+    group = store.root / name if name else store.root
+    folder, _, leaf = name.partition("/")
+    try:
+        if not sealed:
+            _check_folder(group, FOLDER_DOCUMENT if name else ROOT_DOCUMENT)
+            return
+        _check_dataset(group, name)
+        record = store.record(name, _SCHEMAS[folder]) if folder in _SCHEMAS and leaf else None
+    except RcsubError as error:
+        yield name or "/", str(error)
+        return
+    if isinstance(record, StudyRecord):
+        for run in {run for row in record.rows for search in row.runs for run in search}:
+            if run not in record.lost and f"runs/{run}" not in store:
+                yield f"runs/{run}", f"runs/{run} is missing, but {name} needs it."
+
+
+def _check_dataset(group: Location, name: str) -> None:
+    """Check a file at a time, so that a dataset larger than the memory can be verified."""
+    for _ in checked_files(group):
+        pass
+    if kind_of(group) == "states":
+        checked_states(open_dataset(group).head(time=1), name)
+
+
+def _check_folder(group: Location, expected: bytes) -> None:
+    if read_file(group, METADATA) != expected:
+        raise damaged(group, f"its checksums are missing, or {METADATA} was changed")
+
+
+def _rerun(store: Store, name: str, found: Verification) -> None:
+    record = store.record(name, RunRecord)
+    if record.recording or record.substrate is None:
+        found.skipped[name] = "its input came from a recording"
+        return
+    try:
+        run = Run(
+            id=name,
+            substrate=cast(Substrate, _restored(store, "substrate", record.substrate)),
+            subject=name,
+            source=record.source,
+            task=cast(Task, _restored(store, "task", record.task)),
+            seed=record.seed,
+            features=record.features,
+            protocol=record.protocol,
+        )
+        drive = run.drive()
+        score: float | None = assess(run, drive, Bench().response(run, drive)).score.value
+    except DivergenceError:
+        score = None
+    except (UsageError, StoreError) as error:
+        found.skipped[name] = str(error)
+        return
+    if score is None or record.score is None:
+        difference = float(score != record.score)
+    else:
+        difference = abs(score - record.score) / (max(abs(score), abs(record.score)) or 1)
+    found.differences[name] = difference
+    if difference > TOLERANCE:
+        found.faults[name] = (
+            f"{name} ({record.contender}, {record.task.name}, seed {record.seed}) is stored as "
+            f"{record.score}, but now gives {score}."
+        )
+
+
+def _restored(store: Store, kind: Kind, record: ModelRecord) -> Any:
+    if (kind, record.name) == ("substrate", DelayLine.name) and "first_delay" in record.parameters:
+        return DelayLine(**record.parameters)
+    arrays = {
+        key: store.get(f"arrays/{value['array']}")["array"].values
+        for key, value in record.parameters.items()
+        if isinstance(value, dict) and value.keys() == {"array", "shape"}
+    }
+    return restore(kind, record, arrays)

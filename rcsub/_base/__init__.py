@@ -1,0 +1,1 @@
+"""What every part needs: errors, arrays, seeds, kernels and limits."""

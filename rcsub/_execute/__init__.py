@@ -1,0 +1,1 @@
+"""Running jobs of any kind: here, in local workers, or on dask."""

@@ -1,0 +1,114 @@
+"""Running jobs on dask.distributed. Workers send their results back, so they need no disk."""
+
+import sys
+import threading
+import time
+import uuid
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
+
+from rcsub._base.errors import RcsubError, must
+from rcsub._execute import worker
+from rcsub._execute.pool import Died, SlotPool
+from rcsub._model.model import Model
+
+_POLL_S = 0.5
+_PATIENCE_S = 300
+"""How long to wait for a new worker once all are gone. The first is awaited without limit."""
+
+
+class ClusterPool(SlotPool):
+    """Pins each job to one worker. Left to itself, dask would hand a job that kills its worker
+    to several more."""
+
+    def __init__(self, models: Iterable[Model], scheduler: Any) -> None:
+        super().__init__(models)
+        try:
+            import distributed
+        except ImportError:
+            remedy = 'Install it with `pip install ".[cluster]"` in the rcsub checkout'
+            raise must("dask.distributed", "be there for --scheduler", "missing", remedy) from None
+        self._dask: Any = distributed
+        self._own_client = isinstance(scheduler, str)
+        try:
+            self._client = (
+                self._dask.Client(scheduler, timeout=10, set_as_default=False)
+                if self._own_client
+                else scheduler
+            )
+        except (OSError, ValueError) as error:
+            found = f"not ({error})"
+            remedy = "Start it with `dask scheduler`, and give the address that it prints"
+            raise must(f"The scheduler {scheduler}", "be reachable", found, remedy) from None
+        self._checked: set[str] = set()
+        self._last_seen: float | None = None
+        self._any_done = threading.Event()
+        self._futures: dict[Any, Any] = {}
+        try:
+            slots = self.slots()
+        except RcsubError:
+            self.close()
+            raise
+        if not slots:
+            print("Waiting for the cluster's first worker.", file=sys.stderr)
+
+    def name(self, slot: tuple[str, int]) -> str:
+        return f"The worker {slot[0]}"
+
+    def slots(self) -> list[Hashable]:
+        threads = self._workers()
+        for address in threads.keys() - self._checked:
+            replies = self._client.run(
+                worker.mismatch, self.code, workers=[address], on_error="return"
+            )
+            fault = replies.get(address)
+            if isinstance(fault, OSError):  # it has just died; its jobs will show that
+                continue
+            if isinstance(fault, Exception):
+                fault = f"it lacks rcsub or has another version ({type(fault).__name__}: {fault})"
+            if fault:
+                raise self.refuse((address, 0), fault)
+            self._checked.add(address)
+        return [(address, index) for address, count in threads.items() for index in range(count)]
+
+    def submit(self, slot: tuple[str, int], payload: bytes) -> Any:
+        key = f"rcsub-{uuid.uuid4().hex}"
+        self._futures[slot] = self._client.submit(
+            worker.call, self.code, payload, key=key, workers=[slot[0]], allow_other_workers=False
+        )
+        self._futures[slot].add_done_callback(lambda _: self._any_done.set())
+        return self._futures[slot]
+
+    def finished(self, running: dict[Any, Any]) -> Iterator[tuple[Any, Any]]:
+        self._any_done.wait(_POLL_S)
+        self._any_done.clear()
+        alive = self._workers()
+        for slot, future in running.items():
+            died = Died(f"its worker {slot[0]} died, perhaps for lack of memory")
+            if slot[0] not in alive or future.cancelled():
+                future.cancel()
+                yield slot, died
+            elif future.done():
+                try:
+                    yield slot, future.result(timeout=60)
+                except (self._dask.KilledWorker, TimeoutError):
+                    future.cancel()
+                    yield slot, died
+
+    def close(self) -> None:
+        if self._client.status == "running":
+            self._client.cancel(list(self._futures.values()))
+        if self._own_client:
+            self._client.close()
+
+    def _workers(self) -> dict[str, int]:
+        again = "Finished runs are stored; start the cluster and run the same command again."
+        try:
+            threads: dict[str, int] = self._client.nthreads()
+        except (OSError, AttributeError):  # a closed client has no scheduler attribute
+            raise RcsubError(f"The dask scheduler must stay up, but it is gone. {again}") from None
+        if threads:
+            self._last_seen = time.monotonic()
+        elif self._last_seen and time.monotonic() - self._last_seen > _PATIENCE_S:
+            raise RcsubError(f"The cluster must have a worker, but all have died. {again}")
+        return threads

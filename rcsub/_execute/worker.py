@@ -1,0 +1,50 @@
+"""What runs in a worker process around each job. It imports little, so workers start quickly."""
+
+import importlib
+import os
+import pickle
+import signal
+import threading
+import time
+from typing import Any
+
+from rcsub._base.threads import one_blas_thread
+
+
+def serve(parent: int) -> None:
+    """Set up a local worker: leave Ctrl-C and stdout to the parent, and end when it does."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(2, 1)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def mismatch(code: dict[str, str]) -> str | None:
+    """Say how this process's code differs from `code`, which maps modules to their hashes."""
+    from rcsub._model.code import core_digest, loaded_digests
+
+    for module, expected in code.items():
+        plugin = f"the plugin {module.partition('.')[0]}"
+        try:
+            importlib.import_module(module)
+        except Exception as error:
+            return f"it lacks {plugin} ({type(error).__name__}: {error})"
+        if module == "rcsub" and core_digest() != expected:
+            return "it has another version of rcsub"
+        if module != "rcsub" and loaded_digests().get(module) != expected:
+            return f"it has another version of {plugin}"
+    return None
+
+
+def call(code: dict[str, str], payload: bytes) -> tuple[str | None, Any]:
+    """Run the function and argument that the driver pickled, if the code here is the same."""
+    if fault := mismatch(code):
+        return fault, None
+    function, argument = pickle.loads(payload)
+    with one_blas_thread():
+        return None, function(argument)

@@ -1,0 +1,1 @@
+"""Frozen, validated trees of parameters, and their identity."""

@@ -1,0 +1,172 @@
+"""Medians, 95 % intervals and paired tests. A failed run enters as the worst score."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy import special
+
+from rcsub._base.arrays import Floats
+
+Verdict: TypeAlias = Literal["better", "not separated", "too few seeds"]
+Spread: TypeAlias = tuple[float, int]
+"""The variance that one source of chance gives an estimate, and its degrees of freedom."""
+
+ALPHA = 0.05
+FEWEST_FOR_INTERVAL = 6
+"""With fewer values, even their whole range covers the median less than 95 % of the time."""
+HUGE = 1e100
+"""Stands in for an infinite worst score, so that differences and medians stay defined."""
+_RESAMPLES = 2000
+_EXACT_UP_TO = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One row's scores.
+
+    Attributes:
+        scores: Shape (search, seed).
+        blocks: On a single recording, the median score without each block of test rows in turn.
+        drawn: Whether each seed drew another device.
+    """
+
+    scores: Floats
+    blocks: Floats | None = None
+    drawn: bool = True
+
+    @property
+    def median(self) -> float:
+        return float(np.median(self.scores))
+
+    def interval(self) -> tuple[float, float]:
+        if self.blocks is not None:
+            return self._student(
+                [_jackknife(self.blocks), *self.device_luck(), *self.search_luck()]
+            )
+        if len(self.scores) == 1:
+            return median_interval(self.scores[0])
+        # Resampling a few searches understates their spread, which Student's t does not.
+        ends = [*_bootstrap_interval(self.scores), *self._student(self.search_luck())]
+        return min(ends), max(ends)
+
+    def device_luck(self) -> list[Spread]:
+        """Of the median over seeds."""
+        scores = np.median(self.scores, axis=0)
+        if len(scores) < FEWEST_FOR_INTERVAL:
+            return _spread_of_median(scores)
+        low, high = median_interval(scores)
+        return [(((high - low) / 4) ** 2, len(scores) - 1)]
+
+    def search_luck(self) -> list[Spread]:
+        return _spread_of_median(np.median(self.scores, axis=1))
+
+    def _student(self, spreads: list[Spread]) -> tuple[float, float]:
+        error, freedom = _pooled(spreads)
+        half = special.stdtrit(freedom, 1 - ALPHA / 2) * error
+        return self.median - half, self.median + half
+
+
+def _spread_of_median(values: Floats) -> list[Spread]:
+    """For normal values. One value shows no spread."""
+    count = len(values)
+    return [(np.pi / 2 * values.var(ddof=1) / count, count - 1)] if count > 1 else []
+
+
+def _pooled(spreads: list[Spread]) -> tuple[float, float]:
+    """The standard error of a sum, and its degrees of freedom after Welch and Satterthwaite."""
+    total = sum(variance for variance, _ in spreads)
+    if total == 0:
+        return 0.0, 1.0
+    return total**0.5, 1 / sum((variance / total) ** 2 / freedom for variance, freedom in spreads)
+
+
+def median_interval(values: Floats) -> tuple[float, float]:
+    """The closest pair of order statistics that covers the median with 95 % probability or more,
+    whatever the distribution; the whole range if there is none."""
+    n, ordered = len(values), np.sort(values)
+    tails = special.bdtr(np.arange(n // 2 + 1), n, 0.5)
+    inset = max(int(np.sum(2 * tails <= ALPHA)) - 1, 0)
+    return float(ordered[inset]), float(ordered[n - 1 - inset])
+
+
+def _bootstrap_interval(scores: Floats) -> tuple[float, float]:
+    """Resample searches, then seeds. All searches were scored on the same seeds."""
+    rng = np.random.default_rng(0)
+    searches, seeds = (rng.integers(n, size=(_RESAMPLES, n)) for n in scores.shape)
+    medians = [np.median(scores[np.ix_(*draw)]) for draw in zip(searches, seeds, strict=True)]
+    low, high = np.quantile(medians, [ALPHA / 2, 1 - ALPHA / 2], method="closest_observation")
+    return float(low), float(high)
+
+
+def _jackknife(left_out: Floats) -> Spread:
+    """Of a statistic, from its values without each block."""
+    return float((len(left_out) - 1) * left_out.var()), len(left_out) - 1
+
+
+def signed_rank_test(differences: Floats) -> tuple[float, float]:
+    """Wilcoxon's test: the two-sided p-value, exact with ties too, and the signed rank sum."""
+    differences = differences[differences != 0]
+    _, group, counts = np.unique(np.abs(differences), return_inverse=True, return_counts=True)
+    ranks = (2 * np.cumsum(counts) - counts + 1)[group]  # twice the mid-ranks, so whole numbers
+    signed = float(np.sign(differences) @ ranks)
+    if len(ranks) > _EXACT_UP_TO:
+        return float(2 * special.ndtr(-abs(signed) / np.linalg.norm(ranks))), signed
+    chance = np.zeros(ranks.sum() + 1)  # of each sum of the ranks that come out positive
+    chance[0] = 1
+    for rank in ranks:
+        chance = (chance + np.roll(chance, rank)) / 2
+    return min(1.0, 2 * float(chance[: round((ranks.sum() - abs(signed)) / 2) + 1].sum())), signed
+
+
+def _t_test(difference: float, spreads: list[Spread]) -> float:
+    error, freedom = _pooled(spreads)
+    if error == 0:
+        return float(difference == 0)
+    return float(2 * special.stdtr(freedom, -abs(difference) / error))
+
+
+def paired_test(a: Sample, b: Sample) -> tuple[float, float, float]:
+    """Return p, the smallest p that these data could give, and a number with the sign of a - b.
+
+    With repeated searches a difference must stand out both over seeds and over searches.
+    """
+    difference, searches = a.median - b.median, [*a.search_luck(), *b.search_luck()]
+    if a.blocks is not None and b.blocks is not None:
+        if any(sample.drawn and sample.scores.shape[1] == 1 for sample in (a, b)):
+            return 1.0, 1.0, difference  # one device says nothing about the next
+        spreads = [_jackknife(a.blocks - b.blocks), *a.device_luck(), *b.device_luck(), *searches]
+        return _t_test(difference, spreads), 0.0, difference
+    differences = np.median(a.scores, axis=0) - np.median(b.scores, axis=0)
+    p, signed = signed_rank_test(differences)
+    if any(variance for variance, _ in searches):
+        p = max(p, _t_test(difference, searches))
+    return p, 2.0 ** (1 - len(differences)), signed
+
+
+def holm(p_values: Floats) -> Floats:
+    """Correct p-values, so that their level bounds the chance of any false verdict."""
+    order = np.argsort(p_values, kind="stable")
+    corrected = np.empty(len(p_values))
+    corrected[order] = np.maximum.accumulate(p_values[order] * np.arange(len(p_values), 0, -1))
+    return np.minimum(corrected, 1)
+
+
+def verdicts(
+    samples: list[Sample], higher_is_better: bool
+) -> list[tuple[int, int, float, Verdict]]:
+    """Test all pairs, and correct over all. In (i, j, p, "better"), sample i is the better."""
+    pairs = list(combinations(range(len(samples)), 2))
+    tests = [paired_test(samples[i], samples[j]) for i, j in pairs]
+    corrected = holm(np.array([p for p, _, _ in tests]))
+    found: list[tuple[int, int, float, Verdict]] = []
+    for (i, j), (_, floor, sign), p in zip(pairs, tests, corrected.tolist(), strict=True):
+        if p <= ALPHA:
+            winner, loser = (i, j) if (sign > 0) == higher_is_better else (j, i)
+            found.append((winner, loser, p, "better"))
+        else:
+            found.append(
+                (i, j, p, "too few seeds" if floor * len(pairs) > ALPHA else "not separated")
+            )
+    return found

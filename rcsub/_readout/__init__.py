@@ -1,0 +1,1 @@
+"""From readings to outputs: the measurement, features and ridge regression."""

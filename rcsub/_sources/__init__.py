@@ -1,0 +1,1 @@
+"""Where readings come from: a simulation, a recording or a baseline."""
