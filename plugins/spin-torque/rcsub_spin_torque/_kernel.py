@@ -40,6 +40,9 @@ def precess(
     for i in range(width):
         for axis in range(3):
             m[axis, i] = trial[axis, i] = state[3 * i + axis] if i < n else axis // 2
+    # Without an oblique field they would settle on an axis, through subnormal numbers, on which
+    # some processors are thirty times slower.
+    held[:, n:] = field[:, n:] = 100.0
 
     for t in range(len(inputs)):
         signal[:] = 0.0
