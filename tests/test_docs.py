@@ -11,7 +11,7 @@ import typer.main
 
 import rcsub
 from rcsub._cli import app
-from rcsub._model.model import holds_array
+from rcsub._model.parameters import holds_array
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
@@ -110,7 +110,3 @@ def test_each_substrate_has_a_page_that_names_all_its_parameters(name):
     fields = type(rcsub.substrate(name)).model_fields
     own = {key for key, field in fields.items() if not holds_array(field)} - {"preset", "draw"}
     assert {key for key in own if f"`{key}`" not in page} == set()
-
-
-def test_every_public_name_loads():
-    assert all(getattr(rcsub, name) is not None for name in rcsub.__all__)

@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
 import rcsub
-from rcsub._readout.readout import PENALTIES
+from rcsub._readout.fitting import PENALTIES
 from rcsub._readout.ridge import Spectrum, Triangle
 from toys import Toy
 

@@ -6,7 +6,8 @@ import pytest
 
 import rcsub
 from rcsub._model.code import source_digest
-from rcsub._registry.plugins import parse, registry
+from rcsub._registry.plugins import registry
+from rcsub._registry.specs import parse
 from toys import PLUGIN, Toy, install, python, quick
 
 

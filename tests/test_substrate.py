@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rcsub
-from rcsub._readout.measurement import Sensor, subset
-from toys import Toy
+from rcsub._readout.measurement import Sensor
+from toys import Toy, toy_recording
 
 U = np.linspace(-1, 1, 30)
 
@@ -92,9 +92,12 @@ def test_an_adc_has_its_levels_and_saturates():
     np.testing.assert_array_equal(measured.T, [[0, 0, 1, 2, 3], [1] * 5, [0.25] * 5])
 
 
-@given(st.integers(0, 99), st.integers(1, 20))
+@given(st.integers(0, 99), st.integers(1, 11))
 def test_subsets_nest(seed, wanted):
-    assert set(subset(30, wanted, seed)) < set(subset(30, wanted + 1, seed))
+    states = toy_recording(200)
+    kept = (rcsub.evaluate(states, "narma2", features=n, seed=seed) for n in (wanted, wanted + 1))
+    narrow, wide = (set(score.readout.nodes) for score in kept)
+    assert narrow < wide and len(narrow) == wanted
 
 
 def test_an_idle_array_is_refused():

@@ -14,7 +14,7 @@ from rcsub._base.seeds import require_seed
 from rcsub._base.version import package_versions
 from rcsub._devices.states import text
 from rcsub._registry.experiment import Experiment, Outcome, Setup
-from rcsub._registry.plugins import create
+from rcsub._registry.specs import create
 from rcsub._store.archive import PathLike
 from rcsub._store.store import Store
 
@@ -75,9 +75,8 @@ def reproduce(
     }
     for key, dataset in {**outcome.datasets, "findings": _table(outcome)}.items():
         _put(store, experiment.name, key, dataset.assign_attrs({**dataset.attrs, **origin}))
-    variant = "".join(
-        [str(experiment).removeprefix(experiment.name), "-full" * full, f"-seed{seed}" * bool(seed)]
-    )
+    variant = str(experiment).removeprefix(experiment.name)
+    variant += ("-full" if full else "") + (f"-seed{seed}" if seed else "")
     files = () if figures is None else _draw(outcome, Path(figures), experiment.name, variant)
     return Reproduction(outcome.findings, outcome.datasets, outcome.figures, files)
 

@@ -1,20 +1,26 @@
 """What `compare` and `load` return."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import xarray as xr
 
 from rcsub._base.errors import must, unknown
 from rcsub._devices.states import checked_states, text
-from rcsub._ranking.tables import Standing, Table, tables
-from rcsub._report import terminal
+from rcsub._devices.substrate import Substrate
+from rcsub._ranking.tables import Table, TableRow, tables
+from rcsub._readout.measurement import Condition
+from rcsub._registry.saved import require_installed
+from rcsub._report import terminal, wording
+from rcsub._sources.resolve import stored_source
+from rcsub._sources.source import Source
 from rcsub._store.archive import PathLike
-from rcsub._store.records import RunRecord, StudyRecord
+from rcsub._store.records import RowRecord, RunRecord, StudyRecord
 from rcsub._store.store import Store
 
 if TYPE_CHECKING:
@@ -38,9 +44,10 @@ class Result:
         self.tables: list[Table] = tables(store, self.study)
         runs = {run for row in self.study.rows for search in row.runs for run in search}
         self.reused = len(runs - self.study.lost.keys()) if reused is None else reused
+        self._sources: Sequence[Sequence[Source]] = ()  # of a study that this process has just run
 
     @property
-    def rows(self) -> list[Standing]:
+    def rows(self) -> list[TableRow]:
         return [row for table in self.tables for row in table.rows]
 
     @cached_property
@@ -50,17 +57,58 @@ class Result:
         The dimensions `features`, `snr` and `search` follow if the study varied them. Ideal
         readings have an `snr` of infinity.
         """
-        return self._cube("scores")
+        return self._cube(Condition.ASKED)
 
     @cached_property
     def scores_40db(self) -> xr.DataArray:
         """The same, refitted on readings with 1 % noise."""
-        return self._cube("scores_40db")
+        return self._cube(Condition.NOISY)
 
     @property
     def trials(self) -> xr.Dataset:
         """Every tuning trial's parameter values and validation loss."""
         return self.store.get(f"studies/{self.id}").drop_attrs()
+
+    def best(
+        self,
+        contender: str | Substrate | None = None,
+        task: str | None = None,
+        *,
+        features: int | None = None,
+        snr: float | Literal["ideal"] | None = None,
+        search: int | None = None,
+        like: Substrate | None = None,
+    ) -> Substrate:
+        """The substrate that was scored in one row: sized, and tuned if the study tuned it.
+
+        Each argument may be left out where the study has only one choice. Of several searches
+        it takes the one with the least validation loss, so that no test row has a say. A loaded
+        study knows only installed classes, so for one of your own give an instance as `like`.
+        """
+        rows = {number: row for number, row in enumerate(self.study.rows) if row.ranked}
+        label = contender and str(contender)
+        wanted = {"contender": label, "task": task, "features": features, "snr": snr}
+        for key, value in wanted.items():
+            held = {
+                n: "ideal" if getattr(r, key) is None else getattr(r, key) for n, r in rows.items()
+            }
+            rows = {n: row for n, row in rows.items() if value in (None, held[n])}
+            if not rows:
+                raise unknown(key, str(value), map(str, held.values()))
+            if len(choices := dict.fromkeys(str(held[n]) for n in rows)) > 1:
+                raise must(key, "be given", "missing", f"Choose from: {', '.join(choices)}")
+        number, row = next(iter(rows.items()))
+        if search is None and len(row.runs) > 1:
+            trials = self.trials.isel(trial=self.trials["row"].values == number)
+            search = int(trials["search"][trials["loss"].values.argmin()])
+        runs = _runs_of(row, search or 0)
+        if self._sources:
+            return self._sources[number][search or 0].as_substrate("restored")
+        group = f"runs/{next((run for run in runs if run not in self.study.lost), runs[0])}"
+        record = self.store.record(group, RunRecord)
+        if record.substrate and like is None:
+            require_installed(row.own_classes, record.substrate)
+        return stored_source(self.store, record, like).as_substrate("restored")
 
     def run(
         self, contender: str, task: str, seed: int | None = None, search: int = 0
@@ -122,19 +170,17 @@ class Result:
         rows = {row.contender: row for row in reversed(self.study.rows) if row.task == task}
         if contender not in rows:
             raise unknown("contender", contender, rows)
-        runs = rows[contender].runs
-        if not 0 <= search < len(runs):
-            raise must("search", f"be from 0 to {len(runs) - 1}", search, "Leave it out")
-        by_seed = dict(zip(self.study.seeds, runs[search], strict=False))
+        runs = _runs_of(rows[contender], search)
+        by_seed = dict(zip(self.study.seeds, runs, strict=False))
         if seed is not None and seed not in by_seed:
             raise unknown("seed", str(seed), map(str, by_seed))
-        return f"runs/{runs[search][0] if seed is None else by_seed[seed]}"
+        return f"runs/{runs[0] if seed is None else by_seed[seed]}"
 
-    def _cube(self, key: str) -> xr.DataArray:
+    def _cube(self, condition: Condition) -> xr.DataArray:
         def place(row: Any) -> tuple[Any, ...]:
             return row.contender, row.task, row.width or 0, math.inf if row.snr is None else row.snr
 
-        in_order = sorted(self.study.rows, key=lambda row: row.role in ("baseline", "ceiling"))
+        in_order = sorted(self.study.rows, key=lambda row: not row.ranked)
         axes = [list(dict.fromkeys(axis)) for axis in zip(*map(place, in_order), strict=True)]
         searches, seeds = max(len(row.runs) for row in in_order), self.study.seeds
         cube = np.full((*map(len, axes), searches, len(seeds)), np.nan)
@@ -142,7 +188,7 @@ class Result:
             at = tuple(
                 axis.index(value) for axis, value in zip(axes, place(row.record), strict=True)
             )
-            cube[at][:, : row.scores.shape[1]] = getattr(row, key)
+            cube[at][:, : row.scores.shape[1]] = row.scores_by[condition]
         scores = xr.DataArray(
             cube,
             {
@@ -159,15 +205,17 @@ class Result:
         single = [dim for dim in scores.dims[3:] if scores.sizes[dim] == 1]
         return scores.squeeze(single, drop=True).assign_coords(metric=("task", metrics))
 
-    def _row(self, row: Standing) -> dict[str, Any]:
+    def _row(self, row: TableRow) -> dict[str, Any]:
         record = row.record
         return {
             "contender": record.contender,
             "task": record.task,
             "metric": row.metric.name,
             "features": record.features,
+            **wording.widths(row),
             "scores": [_finite(score) for score in row.scores.flat],
-            **{key: _finite(getattr(row, key)) for key in ("median", "low", "high", "median_40db")},
+            **{key: _finite(getattr(row, key)) for key in ("median", "low", "high")},
+            **{c.key("median"): _finite(median) for c, median in row.median_by.items()},
             "failed": row.failed,
             "role": record.role,
             "rank": row.rank,
@@ -184,6 +232,12 @@ class Result:
             "details": row.details,
             "notes": row.notes,
         }
+
+
+def _runs_of(row: RowRecord, search: int) -> list[str]:
+    if not 0 <= search < len(row.runs):
+        raise must("search", f"be from 0 to {len(row.runs) - 1}", search, "Leave it out")
+    return row.runs[search]
 
 
 def _finite(value: float) -> float | None:

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, cast
 
-from rcsub._base.errors import DivergenceError, RcsubError, StoreError, UsageError
+from rcsub._base.errors import RcsubError, StoreError, UsageError
 from rcsub._base.progress import progress
 from rcsub._base.threads import one_blas_thread
-from rcsub._devices.states import ModelRecord, checked_states
-from rcsub._devices.substrate import Substrate
-from rcsub._registry.plugins import Kind
-from rcsub._registry.saved import restore
-from rcsub._run.run import Bench, Run, assess
-from rcsub._sources.baseline import DelayLine
+from rcsub._devices.states import checked_states
+from rcsub._readout.fitting import ReadoutSettings
+from rcsub._readout.measurement import Measurement
+from rcsub._registry.saved import restore_from
+from rcsub._run.run import Replicate, Run, score
+from rcsub._sources.resolve import stored_source
 from rcsub._store.archive import PathLike, kind_of, locate, require_checkable, walk
 from rcsub._store.groups import (
     METADATA,
@@ -134,45 +134,31 @@ def _check_folder(group: Location, expected: bytes) -> None:
 
 def _rerun(store: Store, name: str, found: Verification) -> None:
     record = store.record(name, RunRecord)
-    if record.recording or record.substrate is None:
+    if record.recording:
         found.skipped[name] = "its input came from a recording"
         return
+    asked = record.protocol
     try:
-        run = Run(
-            id=name,
-            substrate=cast(Substrate, _restored(store, "substrate", record.substrate)),
-            subject=name,
-            source=record.source,
-            task=cast(Task, _restored(store, "task", record.task)),
-            seed=record.seed,
-            features=record.features,
-            protocol=record.protocol,
+        result = score(
+            Run(
+                stored_source(store, record),
+                cast(Task, restore_from(store, "task", record.task)),
+                Measurement(record.features, asked.snr, asked.bits),
+                ReadoutSettings(asked.ridge, asked.include_input, asked.lags, asked.degree),
+                Replicate(record.seed),
+            )
         )
-        drive = run.drive()
-        score: float | None = assess(run, drive, Bench().response(run, drive)).score.value
-    except DivergenceError:
-        score = None
     except (UsageError, StoreError) as error:
         found.skipped[name] = str(error)
         return
-    if score is None or record.score is None:
-        difference = float(score != record.score)
+    now = None if result.failure else result.score.value
+    if now is None or record.score is None:
+        difference = float(now != record.score)
     else:
-        difference = abs(score - record.score) / (max(abs(score), abs(record.score)) or 1)
+        difference = abs(now - record.score) / (max(abs(now), abs(record.score)) or 1)
     found.differences[name] = difference
     if difference > TOLERANCE:
         found.faults[name] = (
             f"{name} ({record.contender}, {record.task.name}, seed {record.seed}) is stored as "
-            f"{record.score}, but now gives {score}."
+            f"{record.score}, but now gives {now}."
         )
-
-
-def _restored(store: Store, kind: Kind, record: ModelRecord) -> Any:
-    if (kind, record.name) == ("substrate", DelayLine.name) and "first_delay" in record.parameters:
-        return DelayLine(**record.parameters)
-    arrays = {
-        key: store.get(f"arrays/{value['array']}")["array"].values
-        for key, value in record.parameters.items()
-        if isinstance(value, dict) and value.keys() == {"array", "shape"}
-    }
-    return restore(kind, record, arrays)

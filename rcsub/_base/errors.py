@@ -1,7 +1,8 @@
 """The errors that rcsub raises, and the one pattern that their messages follow."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class RcsubError(Exception):
@@ -14,6 +15,10 @@ class UsageError(RcsubError, ValueError):
 
 class DivergenceError(RcsubError, ArithmeticError):
     """A simulation blew up. In a study this is a result: the run gets the worst score."""
+
+
+class DrawError(UsageError):
+    """A substrate refused the device that one seed drew. In a study that run has failed."""
 
 
 class StoreError(RcsubError):
@@ -36,7 +41,32 @@ def unknown(kind: str, name: str, known: Iterable[str], remedy: str = "") -> Usa
     if near:
         parts.append(f"Did you mean {' or '.join(map(repr, near))}?")
     if options:
-        parts.append(f"Choose from: {', '.join(options[:40])}{', ...' * (len(options) > 40)}.")
+        shown = [*options[:40], "..."] if len(options) > 40 else options
+        parts.append(f"Choose from: {', '.join(shown)}.")
     if remedy:
         parts.append(f"{remedy}.")
     return UsageError(" ".join(parts))
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count} {thing}" if count == 1 else f"{count} {thing}s"
+
+
+@contextmanager
+def only_mistakes() -> Iterator[None]:
+    """Let only a user's mistake through. A plugin's fault is reported by the run that meets it."""
+    try:
+        yield
+    except UsageError:
+        raise
+    except Exception:
+        return
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    """Put `place` before the message of a mistake."""
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"{place}: {error}") from None

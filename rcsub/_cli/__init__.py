@@ -15,7 +15,7 @@ from rcsub._base.errors import RcsubError, UsageError
 from rcsub._cli import archives, catalogue, dynamics, recordings, studies
 
 _SECTIONS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Compare": (studies.compare, studies.run, studies.show, studies.report),
+    "Compare": (studies.compare, studies.run, studies.show, studies.best, studies.report),
     "Understand a substrate": (
         catalogue.list_,
         catalogue.describe,

@@ -2,11 +2,11 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from rcsub._base.errors import must
 
@@ -25,7 +25,8 @@ Out = Annotated[Path, Option("--out", "-o", metavar="STORE", help="The zarr stor
 StorePath = Annotated[Path, Argument(metavar="STORE", help="A zarr store or its zip archive.")]
 Seed = Annotated[int, Option(metavar="S", help="The seed.")]
 Contender = Annotated[
-    str, Argument(metavar="CONTENDER", help="NAME, NAME:key=value,key=value, or a path.")
+    str,
+    Argument(metavar="CONTENDER", help="NAME, NAME:key=value,key=value, FILE.py:Class, or a path."),
 ]
 
 
@@ -33,6 +34,13 @@ def say(message: str) -> None:
     """Print a message, which is not a result, on stderr."""
     sys.stdout.flush()  # keeps the order when both go to one file
     print(message, file=sys.stderr)
+
+
+def exit_if_lost(lost: Mapping[str, str]) -> None:
+    if lost:
+        first = next(iter(lost.values()))
+        say(f"Error: {len(lost)} runs gave no result ({first}). The same command tries them again.")
+        raise Exit(1)
 
 
 def print_json(data: Any) -> None:

@@ -14,6 +14,7 @@ from rcsub._cli.common import (
     Out,
     Scheduler,
     Seed,
+    exit_if_lost,
     numbers,
     print_json,
     say,
@@ -85,6 +86,7 @@ def sweep(
         print(found)
     figure = save_figure(found.plot(), figures, f"sweep-{contender}-{'-'.join(found.varied)}")
     say(f"{found.computed} runs computed and {found.reused} reused, in {out}; drew {figure}")
+    exit_if_lost(found.lost)
 
 
 def reproduce(
@@ -116,4 +118,4 @@ def reproduce(
         print_json(found.to_dict())
     else:
         print(findings_text(found.findings))
-    say(f"Stored in {out}" + f"; drew {', '.join(map(str, found.files))}" * bool(found.files))
+    say(f"Stored in {out}" + (f"; drew {', '.join(map(str, found.files))}" if found.files else ""))

@@ -1,9 +1,9 @@
-"""compare, run, show and report."""
+"""compare, run, show, best and report."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -15,13 +15,11 @@ from rcsub._cli.common import (
     Out,
     Scheduler,
     StorePath,
+    exit_if_lost,
     numbers,
     print_json,
     say,
 )
-
-if TYPE_CHECKING:
-    from rcsub._api.result import Result
 
 Study = Annotated[str | None, Option(metavar="ID", help="An earlier study.  [default: the latest]")]
 
@@ -31,8 +29,8 @@ def compare(
         list[str] | None,
         Argument(
             metavar="CONTENDER",
-            help="NAME, NAME:key=value,key=value, or the path of a recording or a saved "
-            "substrate.  [default: the five core substrates]",
+            help="NAME, NAME:key=value,key=value, FILE.py:Class, or the path of a recording or a "
+            "saved substrate.  [default: the five core substrates]",
         ),
     ] = None,
     task: Annotated[
@@ -60,6 +58,12 @@ def compare(
     include_input: Annotated[
         bool, Option("--include-input", help="Give the readout the input too.")
     ] = False,
+    lags: Annotated[
+        int, Option(metavar="K", help="Give the readout the readings of K earlier steps too.")
+    ] = 0,
+    degree: Annotated[
+        int, Option(metavar="D", help="Give the readout all products of up to D readings.")
+    ] = 1,
     keep_states: Annotated[
         bool, Option("--keep-states", help="Store every simulation's states.")
     ] = False,
@@ -69,24 +73,11 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Rank substrates and recordings on the same tasks."""
+    options: dict[str, Any] = dict(locals())
+    del options["contenders"], options["task"], options["as_json"]
+    options["split"] = numbers(split, "--split", "WASHOUT,TRAIN,TEST", int)
     with _resumable():
-        result = rcsub.compare(
-            contenders or None,
-            task or None,
-            features=features,
-            seeds=seeds,
-            tune=tune,
-            searches=searches,
-            snr=snr,
-            bits=bits,
-            ridge=ridge,
-            split=numbers(split, "--split", "WASHOUT,TRAIN,TEST", int),
-            include_input=include_input,
-            keep_states=keep_states,
-            jobs=jobs,
-            scheduler=scheduler,
-            out=out,
-        )
+        result = rcsub.compare(contenders or None, task or None, **options)
     _conclude(result, as_json)
 
 
@@ -121,6 +112,40 @@ def show(store: StorePath = DEFAULT_STORE, study: Study = None, as_json: AsJson 
         say(f"This is study {result.id}. Others, for --study: {', '.join(others[-5:])}")
 
 
+def best(
+    contender: Annotated[
+        str | None, Argument(metavar="CONTENDER", help="As in the table.  [default: the only one]")
+    ] = None,
+    task: Annotated[
+        str | None, Option("--task", "-t", metavar="TASK", help="As in the table.")
+    ] = None,
+    features: Annotated[int | None, Option(metavar="N", help="If the study had several.")] = None,
+    snr: Annotated[str | None, Option(metavar="DB|ideal", help="If the study had several.")] = None,
+    search: Annotated[
+        int | None, Option(metavar="R", help="From 0.  [default: the least validation loss]")
+    ] = None,
+    store: Annotated[Path, Option("--store", metavar="STORE", help="The study's.")] = DEFAULT_STORE,
+    study: Study = None,
+    out: Annotated[
+        Path | None, Option("--out", "-o", metavar="FOLDER", help="Save it there too.")
+    ] = None,
+) -> None:
+    """Print a contender as it was tuned, and save it."""
+    from rcsub._model.model import all_given, as_text
+
+    level: Any = snr if snr in (None, "ideal") else (numbers(snr, "--snr", "DB", float) or [])[0]
+    result = rcsub.load(store, study)
+    like = rcsub.substrate(contender) if contender and ".py:" in contender else None
+    tuned = result.best(contender, task, features=features, snr=level, search=search, like=like)
+    if like is None:
+        print(tuned)
+    else:  # only the file can bring its class back, so it stays in the typed form
+        new = (key for key in all_given(tuned) if key not in all_given(like))
+        print(contender, *(f"{key}={as_text(all_given(tuned)[key])}" for key in new), sep=",")
+    if out is not None:
+        say(f"Wrote {rcsub.save_substrate(tuned, out)}")
+
+
 def report(
     store: StorePath = DEFAULT_STORE,
     out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="The page.")] = Path(
@@ -145,21 +170,18 @@ def _resumable() -> Iterator[None]:
         raise Exit(130) from None
 
 
-def _print(result: "Result", as_json: bool) -> None:
+def _print(result: "rcsub.Result", as_json: bool) -> None:
     if as_json:
         print_json(result.to_dict())
     else:
         print(result)
 
 
-def _conclude(result: "Result", as_json: bool) -> None:
+def _conclude(result: "rcsub.Result", as_json: bool) -> None:
     from rcsub._registry.plugins import registry
 
     _print(result, as_json)
     for plugin, reason in registry().failures.items():
         say(f"The plugin {plugin} failed to load: {reason}")
     say(f"{result.computed} runs computed and {result.reused} reused, in {result.store.path}")
-    if lost := result.study.lost:
-        first = next(iter(lost.values()))
-        say(f"Error: {len(lost)} runs gave no result ({first}). The same command tries them again.")
-        raise Exit(1)
+    exit_if_lost(result.study.lost)

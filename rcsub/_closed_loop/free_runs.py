@@ -5,32 +5,30 @@ uncontrolled, and many free runs escape along them.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from rcsub._base.arrays import Floats
 from rcsub._base.seeds import stream
 from rcsub._closed_loop.loop import ClosedLoop, close_loop
-from rcsub._devices.states import Drive
-from rcsub._devices.substrate import Device, advance
+from rcsub._devices.device import Device, advance
+from rcsub._devices.drive import Drive
+from rcsub._readout.features import Features
+from rcsub._readout.fitting import RidgeProblem, solve
 from rcsub._readout.measurement import Sensor
-from rcsub._readout.readout import Readout, Regression
+from rcsub._readout.readout import Readout
 
 ESCAPE = 10.0
 """A free run has escaped once its output is this many half-ranges from the teacher's middle."""
-PENALTIES = np.array([*10.0 ** np.arange(2, -22, -2), 0.0])
+_PENALTIES = np.array([*10.0 ** np.arange(2, -22, -2), 0.0])
 _VALIDATION_STARTS = 4
 _CHUNK = 40
-
-Judge: TypeAlias = Callable[[Floats, Floats], float]
-"""Maps a free run's output and the true continuation to a loss."""
 
 
 @dataclass(frozen=True, eq=False)
 class Synchronised:
-    """A device's state, readings and last input after it was driven through `row`."""
+    """A device's state, and its latest readings and inputs, after it was driven through `row`."""
 
     row: int
     state: Floats
@@ -39,7 +37,7 @@ class Synchronised:
 
 
 @dataclass(frozen=True, eq=False)
-class Harness:
+class TeacherForcing:
     """A device under a teacher.
 
     Attributes:
@@ -51,6 +49,7 @@ class Harness:
     drive: Drive
     n_feedback: int
     seed: int
+    features: Features = field(default_factory=Features)
 
     def from_device(self, feedback: Floats) -> Floats:
         middle, half = self._range()
@@ -64,23 +63,52 @@ class Harness:
         middle, half = self._range()
         weights = readout.weights / readout.scale[:, None] / half
         mean, offset = readout.mean, (readout.intercept - middle) / half
-        return close_loop(
+        expand, width = self.features.of_windows, len(self.sensor.keep)
+        width += self.drive.n_channels if self.sensor.include_input else 0
+        loop = close_loop(
             self.device,
-            lambda features: (features - mean).dot(weights) + offset,
+            lambda window: (expand(window) - mean).dot(weights) + offset,
             n_feedback=self.n_feedback,
             n_outside=self.drive.n_channels - self.n_feedback,
             sensor=self.sensor,
         )
+        return replace(loop, n_past=self.features.lags * width)
 
     def synchronise(self, rows: Sequence[int]) -> Iterator[Synchronised]:
         """Drive a fresh device with the teacher, stopping after each of the rising `rows`."""
         inputs = self.drive.scale(self.drive.input)
         state = self.device.initial_state(stream(self.seed, "initial state", 0))
         noise, done = stream(self.seed, "noise"), 0
+        ages, latest = np.arange(self.features.lags, -1, -1), np.empty((0, len(self.device.labels)))
         for row in rows:
             state, readings = advance(self.device, state, inputs[done : row + 1], noise)
-            done = row + 1
-            yield Synchronised(row, state, readings[-1].copy(), inputs[row])
+            latest, done = np.concatenate([latest, readings[-len(ages) :]]), row + 1
+            latest = latest[np.maximum(len(latest) - 1 - ages, 0)]
+            yield Synchronised(row, state, latest, inputs[np.maximum(row - ages, 0)])
+
+    def fit(
+        self,
+        features: Floats,
+        training: slice,
+        ridge: float | None,
+        horizon: int,
+        loss: Callable[[Floats, Floats, Floats], float],
+        give_up: float = np.inf,
+    ) -> Readout:
+        """Fit the teacher's next value. Without `ridge`, the penalty is the one whose free runs
+        on the validation rows have the least `loss(output, truth, scale)`."""
+        targets = self.drive.input[training.start + 1 : training.stop + 1, : self.n_feedback]
+        if ridge is not None:
+            return solve(features[training], targets, ridge)
+        problem, scale = RidgeProblem(features[training], targets), targets.std(axis=0)
+        validation = slice(training.start + problem.n_fitting, training.stop)
+        horizon = min(horizon, 3 * (validation.stop - validation.start) // 4)
+        starts = list(self.synchronise(spread_starts(validation, horizon, _VALIDATION_STARTS)))
+        losses = [
+            np.mean([loss(*self.free_run(loop, at, horizon, give_up), scale) for at in starts])
+            for loop in map(self.loop, problem.candidates(_PENALTIES))
+        ]
+        return problem.readout(_PENALTIES[np.argmin(losses)])
 
     def free_run(
         self, loop: ClosedLoop, start: Synchronised, steps: int, give_up: float = np.inf
@@ -94,7 +122,7 @@ class Harness:
         scaled = self.drive.scale(rows)
         fed = np.full((len(rows), k), np.nan)
         with np.errstate(all="ignore"):
-            state = loop.start(start.state, loop.respond(start.readings, start.applied, rng))
+            state = loop.take_over(start.state, start.readings, start.applied, rng)
             for first in range(0, len(rows), _CHUNK):
                 chunk = slice(first, first + _CHUNK)
                 state, readings = loop.run(state, scaled[chunk, k:], rng)
@@ -124,24 +152,3 @@ def log_error(output: Floats, truth: Floats, scale: Floats) -> float:
     """
     error = np.sqrt(np.square((output - truth) / scale).mean(axis=1))
     return float(np.log10(np.nan_to_num(error, nan=ESCAPE).clip(1e-16, ESCAPE)).mean())
-
-
-def fit_by_free_runs(
-    harness: Harness,
-    features: Floats,
-    training: slice,
-    horizon: int,
-    judge: Judge,
-    give_up: float = np.inf,
-) -> Readout:
-    """Fit the teacher's next value, with the penalty that runs best on the validation rows."""
-    targets = harness.drive.input[training.start + 1 : training.stop + 1, : harness.n_feedback]
-    regression = Regression(features[training], targets)
-    validation = slice(training.start + regression.n_fitting, training.stop)
-    horizon = min(horizon, 3 * (validation.stop - validation.start) // 4)
-    starts = list(harness.synchronise(spread_starts(validation, horizon, _VALIDATION_STARTS)))
-    losses = [
-        np.mean([judge(*harness.free_run(loop, start, horizon, give_up)) for start in starts])
-        for loop in map(harness.loop, regression.candidates(PENALTIES))
-    ]
-    return regression.readout(PENALTIES[np.argmin(losses)])

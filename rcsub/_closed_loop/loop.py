@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rcsub._base.arrays import Floats
-from rcsub._devices.substrate import Device
+from rcsub._devices.device import Device
 from rcsub._readout.measurement import Sensor
 
 _RUNAWAY = 1e6
@@ -17,9 +17,10 @@ _RUNAWAY = 1e6
 class ClosedLoop(Device):
     """The inner device's first channels get the feedback, and its others the outside inputs.
 
-    The state is the inner state, then the feedback that the next step will apply. The readings
-    are the inner readings, then the feedback that this step applied. Once the feedback runs away
-    they are NaN.
+    The state is the inner state, then the `n_past` earlier measured values that the feedback
+    sees after the present ones, then the feedback that the next step will apply. The readings are
+    the inner readings, then the feedback that this step applied. Once the feedback runs away they
+    are NaN.
     """
 
     inner: Device
@@ -27,21 +28,25 @@ class ClosedLoop(Device):
     n_feedback: int
     n_outside: int = 0
     sensor: Sensor | None = None
+    n_past: int = 0
 
     def start(self, state: Floats, feedback: Floats) -> Floats:
         """The loop's state, from the inner device's and the first value to feed back."""
-        return np.concatenate([state, np.ravel(feedback)])
+        return np.concatenate([state, np.zeros(self.n_past), np.ravel(feedback)])
 
-    def respond(self, readings: Floats, applied: Floats, rng: np.random.Generator) -> Floats:
-        """The next feedback, from one row of readings and the inputs that led to it."""
-        return self.feedback(self.sensor(readings, applied, rng) if self.sensor else readings)
+    def take_over(
+        self, state: Floats, readings: Floats, applied: Floats, rng: np.random.Generator
+    ) -> Floats:
+        """The loop's state, from the inner device's and its latest readings and inputs."""
+        window = self._measure(readings, applied, rng)[::-1].ravel()
+        return np.concatenate([state, window[: self.n_past], np.ravel(self.feedback(window))])
 
     def initial_state(self, rng: np.random.Generator) -> Floats:
         return self.start(self.inner.initial_state(rng), np.zeros(self.n_feedback))
 
     def run(self, state: Floats, inputs: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        k = self.n_feedback
-        state, pending = state[:-k], state[-k:]
+        k, end = self.n_feedback, self._end
+        state, past, pending = state[:end], state[end:-k], state[-k:]
         readings = np.full((len(inputs), len(self.labels)), np.nan)
         applied = np.empty((len(inputs), k + self.n_outside))
         applied[:, k:] = inputs[:, : self.n_outside]
@@ -51,16 +56,26 @@ class ClosedLoop(Device):
                 break
             state, read = self.inner.run(state, applied[step : step + 1], rng)
             readings[step, :-k], readings[step, -k:] = read[0], pending
-            pending = self.respond(read[0], applied[step], rng)
-        return self.start(state, pending), readings
+            window = self._measure(read[0], applied[step], rng)
+            if self.n_past:
+                window = np.concatenate([window, past])
+                past = window[: self.n_past]
+            pending = self.feedback(window)
+        return np.concatenate([state, past, np.ravel(pending)]), readings
 
     def project(self, state: Floats) -> Floats:
-        k = self.n_feedback
-        return self.start(self.inner.project(state[:-k]), state[-k:])
+        return np.concatenate([self.inner.project(state[: self._end]), state[self._end :]])
 
     def perturb(self, state: Floats, size: float, rng: np.random.Generator) -> Floats:
-        k = self.n_feedback
-        return self.start(self.inner.perturb(state[:-k], size, rng), state[-k:])
+        moved = self.inner.perturb(state[: self._end], size, rng)
+        return np.concatenate([moved, state[self._end :]])
+
+    @property
+    def _end(self) -> int:
+        return -self.n_past - self.n_feedback
+
+    def _measure(self, readings: Floats, applied: Floats, rng: np.random.Generator) -> Floats:
+        return self.sensor(readings, applied, rng) if self.sensor else readings
 
 
 def close_loop(

@@ -1,64 +1,22 @@
-"""The plugin contract: a substrate holds parameters and draws devices; a device runs."""
+"""The plugin contract: a substrate holds parameters and draws devices."""
 
 import bisect
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, ClassVar, Self, final
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self, cast, final
 
 import numpy as np
 import xarray as xr
 
 from rcsub._base.arrays import Floats
-from rcsub._base.errors import DivergenceError, RcsubError, UsageError, must, unknown
+from rcsub._base.errors import UsageError, must, unknown
 from rcsub._base.resources import require_memory
 from rcsub._base.seeds import stream
-from rcsub._devices.states import Drive, state_dataset, trial_slices
-from rcsub._model.model import Model, Range, notes_of, param
-
-BLOW_UP = 1e100
-"""Readings beyond this count as diverged: no unit makes them physical, and squares overflow."""
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Device(ABC):
-    """One drawn instance of a substrate. It holds constants only; state goes in and comes out.
-
-    Attributes:
-        labels: A distinct name for each reading.
-        units: The readings' unit, or one for each.
-        duration: Seconds that one input is held, or None if the model has no physical time.
-    """
-
-    labels: Sequence[str]
-    units: str | Sequence[str] = "1"
-    duration: float | None = None
-
-    @abstractmethod
-    def initial_state(self, rng: np.random.Generator) -> Floats:
-        """Draw a flat state. It must depend on `rng`, or the echo state test could not fail."""
-
-    @abstractmethod
-    def run(self, state: Floats, inputs: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Apply `inputs` (time, channel), nominally in [-1, 1], without changing either array.
-
-        Returns the new state and the readings (time, reading), row t being read after input t.
-        Running in pieces must equal running whole, so draw noise from `rng` in time order.
-        """
-
-    def project(self, state: Floats) -> Floats:
-        """Return the nearest state that the physics allows: unit spins, say."""
-        return state
-
-    def perturb(self, state: Floats, size: float, rng: np.random.Generator) -> Floats:
-        """Return an allowed state about `size` away, in a random direction."""
-        direction = rng.standard_normal(state.size)
-        return self.project(state + size * direction / np.linalg.norm(direction))
-
-    def clipped(self, inputs: Floats) -> float:
-        """Return the share of `inputs` that `run` has to clip."""
-        return 0.0
+from rcsub._devices.device import Device, respond
+from rcsub._devices.drive import Drive
+from rcsub._devices.states import state_dataset
+from rcsub._model.model import Model, from_parts, owner, submodels
+from rcsub._model.parameters import Range, is_whole, notes_of, param
 
 
 class Substrate(Model):
@@ -66,6 +24,7 @@ class Substrate(Model):
 
     A subclass declares `name`, its parameters with `param`, `size_parameters`, `n_readings` and
     `build`. Simulation, sizing, tuning, diagnostics, closed loops and storage follow from those.
+    A parameter of the type `Substrate`, or a tuple of them, makes other substrates its parts.
     """
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
@@ -112,15 +71,28 @@ class Substrate(Model):
     @property
     @abstractmethod
     def n_readings(self) -> int:
-        """How many readings a device has at least, whatever the draw."""
+        """How many readings a device with one input channel has at least, whatever the draw."""
+
+    def count_readings(self, n_inputs: int) -> int:
+        """The same for `n_inputs` channels. Override this if the width depends on them."""
+        return self.n_readings
 
     @abstractmethod
     def build(self, n_inputs: int, rng: np.random.Generator) -> Device:
-        """Draw a device with `n_inputs` input channels."""
+        """Draw a device with `n_inputs` input channels.
+
+        Each channel couples as strongly as it would alone, and their effects add.
+        """
+
+    def remarks(self) -> list[str]:
+        """What a table should say beside its scores. By default, what its parts say."""
+        parts = (part for part in submodels(self).values() if isinstance(part, Substrate))
+        return list(dict.fromkeys(remark for part in parts for remark in part.remarks()))
 
     def working_bytes(self) -> int:
         """Estimate the peak memory of building and running a device, readings aside."""
-        return 0
+        parts = submodels(self).values()
+        return sum(part.working_bytes() for part in parts if isinstance(part, Substrate))
 
     def idle_parameters(self) -> dict[str, str]:
         """The parameters that have no effect, each with the setting that makes it so.
@@ -140,24 +112,32 @@ class Substrate(Model):
     def search_space(self) -> dict[str, Range]:
         """The ranges that tuning explores. Override this if they depend on other parameters."""
         idle = self.idle_parameters()
-        return {
+        own = {
             key: span
             for key, field in type(self).model_fields.items()
             if (span := notes_of(field).search) and key not in idle
         }
+        return own | from_parts(
+            self, lambda p: p.search_space() if isinstance(p, Substrate) else {}
+        )
 
     def size_is_fixed(self) -> bool:
         """Whether the user's own parameters settle the count that `sized` would adjust."""
         return not self.size_parameters or self.size_parameters[0] in self.model_fields_set
 
-    def sized(self, n_readings: int) -> Self:
-        """Return the smallest version of this substrate with at least `n_readings` readings."""
+    def size_is_given(self) -> bool:
+        """Whether the user or a preset chose its size, which then stays unless a width is asked."""
+        settled = {*self.model_fields_set, *self.presets.get(str(self.preset), {})}
+        return self.size_is_fixed() or not settled.isdisjoint(self.size_parameters)
+
+    def sized(self, n_readings: int, n_inputs: int = 1) -> Self:
+        """Return the smallest version that has at least `n_readings` for `n_inputs` channels."""
         key = self.size_parameters[0]
         present = getattr(self, key)
 
         def suffices(count: int) -> bool:
             try:
-                return self.replace(**{key: count}).n_readings >= n_readings
+                return self.replace(**{key: count}).count_readings(n_inputs) >= n_readings
             except UsageError:  # out of bounds, on the side that `present` tells
                 return bool(count > present)
 
@@ -166,11 +146,11 @@ class Substrate(Model):
             enough *= 2
         count = bisect.bisect_left(range(enough), True, lo=1, key=suffices)
         sized = self.replace(**{key: count})
-        if sized.n_readings < n_readings:
+        if (most := sized.count_readings(n_inputs)) < n_readings:
             raise must(
                 f"The width of {self}",
                 f"reach {n_readings} readings",
-                f"at most {sized.n_readings}",
+                f"at most {most}",
                 "Ask for fewer features",
             )
         return sized
@@ -180,10 +160,8 @@ class Substrate(Model):
         self, other_bytes: int = 0, limit: float | None = None, otherwise: str = ""
     ) -> None:
         """Refuse a device that, with `other_bytes` of data beside it, cannot fit in memory."""
-        smaller = (
-            ", ".join(self.size_parameters) + " or " * bool(self.size_parameters) + "the steps"
-        )
-        remedy = f"Reduce {smaller}" + f", or {otherwise}" * bool(otherwise)
+        sizes = f"{', '.join(self.size_parameters)} or " if self.size_parameters else ""
+        remedy = f"Reduce {sizes}the steps" + (f", or {otherwise}" if otherwise else "")
         require_memory(self.working_bytes() + other_bytes, str(self), remedy, limit)
 
     @final
@@ -196,7 +174,8 @@ class Substrate(Model):
     def simulate(self, drive: Drive, seed: int = 0) -> xr.Dataset:
         """Drive the device of `seed` and return its state dataset."""
         streaming = "pass `out` to rcsub.simulate, which streams the readings to disk"
-        self.require_memory(8 * self.n_readings * len(drive.input), otherwise=streaming)
+        width = self.count_readings(drive.n_channels)
+        self.require_memory(8 * width * len(drive.input), otherwise=streaming)
         device = self.device(drive.n_channels, seed)
         return self.dataset(device, drive, respond(device, drive, seed), seed)
 
@@ -216,62 +195,12 @@ class Substrate(Model):
         )
 
 
-def require_shapes(state: Floats, inputs: Floats, size: int, channels: int) -> None:
-    """Call this before a compiled kernel, which checks no index."""
-    if state.shape != (size,) or inputs.shape[1:] != (channels,):
-        raise must(
-            "The shape of the state and of the input",
-            f"be ({size},) and (time, {channels})",
-            f"{state.shape} and {inputs.shape}",
-            "Use this device's own state, and as many channels as it was built for",
-        )
-
-
-def respond(device: Device, drive: Drive, seed: int, start: int = 0) -> Floats:
-    """Return a device's readings for a drive. Another `start` changes only the initial state."""
-    [readings] = respond_in_blocks(device, drive, seed, len(drive.input), start)
-    return readings
-
-
-def respond_in_blocks(
-    device: Device, drive: Drive, seed: int, rows: int, start: int = 0
-) -> Iterator[Floats]:
-    """Yield the readings of `respond`, `rows` at a time."""
-    starts, noise = stream(seed, "initial state", start), stream(seed, "noise")
-    rest = None
-    if drive.lead_in:
-        silence = np.full((drive.lead_in, drive.n_channels), -1.0)
-        rest, _ = advance(device, device.initial_state(starts), silence, noise)
-    pieces: list[Floats] = []
-    for trial in trial_slices(drive.trial, len(drive.input)):
-        state = device.initial_state(starts) if rest is None else rest
-        edges = range(rows * (trial.start // rows + 1), trial.stop, rows)
-        for first, stop in pairwise([trial.start, *edges, trial.stop]):
-            inputs = drive.scale(drive.input[first:stop])
-            state, readings = advance(device, state, inputs, noise, first)
-            pieces.append(readings)
-            if stop % rows == 0 or stop == len(drive.input):
-                yield readings if len(pieces) == 1 else np.concatenate(pieces)
-                pieces = []
-
-
-def advance(
-    device: Device, state: Floats, inputs: Floats, rng: np.random.Generator, first_step: int = 0
-) -> tuple[Floats, Floats]:
-    """`device.run`, with its readings checked for shape and for a blow-up."""
-    with np.errstate(all="ignore"):
-        state, readings = device.run(state.copy(), inputs.copy(), rng)
-    readings = np.asarray(readings, dtype=np.float64)
-    if readings.shape != (expected := (len(inputs), len(device.labels))):
-        raise RcsubError(
-            f"{type(device).__name__}.run must return readings of shape {expected}, one row an "
-            f"input and one column a label, but they are {readings.shape}. Mend the plugin."
-        )
-    if not -BLOW_UP < readings.min() <= readings.max() < BLOW_UP:
-        step, node = np.argwhere(~(np.abs(readings) < BLOW_UP))[0]
-        raise DivergenceError(
-            f"The simulation diverged: reading {device.labels[node]} must stay finite, but it is "
-            f"{readings[step, node]:.3g} at step {first_step + step}. Lower the gain, input or "
-            "time step."
-        )
-    return state, readings
+def open_ranges(substrate: Substrate) -> dict[str, Range]:
+    """What tuning may vary: never what the user set, what changes the width, or what is idle."""
+    ranges = {}
+    for dotted, span in substrate.search_space().items():
+        part, key = cast(tuple[Substrate, str], owner(substrate, dotted))
+        if key not in {*part.model_fields_set, *part.size_parameters, *part.idle_parameters()}:
+            whole = is_whole(type(part).model_fields[key])
+            ranges[dotted] = Range(int(span.low), int(span.high), span.log, True) if whole else span
+    return {key: span for key, span in ranges.items() if span.low < span.high}

@@ -1,1 +1,1 @@
-"""Why a substrate computes: measures written once, against the device contract."""
+"""Why a substrate computes: measures of a device, `diagnose` and `sweep`."""

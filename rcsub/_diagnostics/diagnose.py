@@ -1,43 +1,115 @@
-"""All the diagnostics of one contender, as one dataset."""
+"""`diagnose`: all the measures of one contender, as one dataset."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
 
-from rcsub._base.arrays import Floats
+from rcsub._base.arrays import Floats, digest
 from rcsub._base.errors import UsageError, must, unknown
-from rcsub._base.seeds import stream
+from rcsub._base.seeds import require_seed, stream
+from rcsub._base.threads import one_blas_thread
 from rcsub._base.version import package_versions
-from rcsub._devices.states import FORMAT, Drive, trial_slices
-from rcsub._devices.substrate import Device, Substrate, respond
+from rcsub._devices.device import Device
+from rcsub._devices.drive import Drive
+from rcsub._devices.states import FORMAT
 from rcsub._diagnostics import rank
 from rcsub._diagnostics.echo import echo_state
 from rcsub._diagnostics.ipc import processing_capacity, require_terms
 from rcsub._diagnostics.lyapunov import lyapunov_exponent
-from rcsub._sources.recording import trials_for
+from rcsub._model.model import classes_in
+from rcsub._readout.measurement import Measurement
+from rcsub._report.dynamics import diagnosis_data, diagnosis_notes, diagnosis_rows
+from rcsub._report.terminal import grid, wrapped
+from rcsub._run.run import score
+from rcsub._sources.resolve import ContenderLike
+from rcsub._store.archive import PathLike
+from rcsub._store.store import existing_store, open_store
+from rcsub._study.contenders import Contender
+from rcsub._study.plan import RowMaker
+from rcsub._study.settings import Settings
 from rcsub._tasks.capacity import BinaryMemory, Memory
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _WASHOUT, _ECHO_STEPS, _LYAPUNOV_STEPS, _RANK_STEPS = 1000, 2000, 5000, 4000
 
 
-@dataclass
-class Examination:
-    """A substrate's device of one seed, or a recording's longest trial."""
+@dataclass(frozen=True, repr=False)
+class Diagnosis:
+    """One contender's diagnostics. Print it, plot it, or read the curves in `dataset`."""
 
-    label: str
-    subject: Substrate | xr.Dataset
+    dataset: xr.Dataset
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as strict JSON data; None for what was not measured."""
+        return diagnosis_data(self.dataset)
+
+    def plot(self) -> "Figure":
+        from rcsub._report.dynamics_figures import diagnosis_figure
+
+        return diagnosis_figure(self.dataset)
+
+    def __repr__(self) -> str:
+        attrs = self.dataset.attrs
+        lines = [grid([attrs["contender"], "value", ""], diagnosis_rows(self.dataset))]
+        return "\n".join(lines + [wrapped(n, "  * ", "    ") for n in diagnosis_notes(attrs)])
+
+
+def diagnose(
+    contender: ContenderLike,
+    *,
+    only: str | Iterable[str] | None = None,
+    steps: int = 100_000,
+    delays: Sequence[int] = (60, 30, 15),
+    binary: bool = False,
+    seed: int = 0,
+    out: PathLike | None = None,
+) -> Diagnosis:
+    """Measure why one device, or one recording, computes.
+
+    Args:
+        contender: A substrate, its typed form, a state dataset or a path.
+        only: Some of "memory", "ipc", "echo", "lyapunov" and "rank".
+        steps: How many are simulated for the processing capacity.
+        delays: How many, from 0, it searches for degree 1, 2 and so on.
+        binary: Drive with random bits in place of uniform input.
+        seed: Of the device and its input.
+        out: A store, whose report then shows the diagnosis.
+    """
+    require_seed(seed)
+    if steps < 1:
+        raise must("steps", "be 1 or more", steps, "Try 100000")
+    entrant = Contender.of(contender)
+    existing_store(out)
+    asked = only.split(",") if isinstance(only, str) else only and list(dict.fromkeys(only))
+    with one_blas_thread():
+        dataset = _Measures(entrant, steps, delays, binary, seed).of(asked)
+    if out is not None:
+        source = entrant.source
+        held = [source.fingerprint, [str(cls) for cls in classes_in(source.models())]]
+        name = digest([held, sorted(asked or ()), steps, [*map(int, delays)], binary, int(seed)])
+        open_store(out).put(f"diagnostics/{name}", dataset)
+    return Diagnosis(dataset)
+
+
+@dataclass
+class _Measures:
+    """Of the device of one seed or, where the source takes no drive, of its longest trial."""
+
+    contender: Contender
     steps: int
     delays: Sequence[int]
     binary: bool
     seed: int
 
-    def perform(self, only: Iterable[str] | None) -> xr.Dataset:
-        """Run the diagnostics asked for. By default, what a recording cannot answer is noted."""
+    def of(self, only: Iterable[str] | None) -> xr.Dataset:
+        """Run the diagnostics asked for. By default, what its data cannot answer is noted."""
         parts: dict[str, Callable[[], xr.Dataset]] = {
             "memory": self._memory,
             "ipc": self._ipc,
@@ -45,28 +117,27 @@ class Examination:
             "lyapunov": self._lyapunov,
             "rank": self._rank,
         }
-        asked = list(parts if only is None else only)
+        source, asked = self.contender.source, list(parts if only is None else only)
         for name in asked:
             if name not in parts:
                 raise unknown("diagnostic", name, parts)
         if "ipc" in asked:
             require_terms(self.delays)
-            if isinstance(self.subject, Substrate):
-                self.subject.require_memory(40 * self.subject.n_readings * self.steps)
+            if source.takes_drive:
+                source.require_memory(40 * source.count_readings(1) * self.steps)
         found, skipped = [], {}
         for name in asked:
             try:
                 found.append(parts[name]())
             except UsageError as error:
-                if only is not None or isinstance(self.subject, Substrate):
+                if only is not None or source.takes_drive:
                     raise
                 skipped[name] = str(error)
-        substrate = self.subject.record() if isinstance(self.subject, Substrate) else None
         return xr.merge(found, combine_attrs="no_conflicts").assign_attrs(
             rcsub_format=FORMAT,
             kind="diagnosis",
-            contender=self.label,
-            substrate=substrate,
+            contender=self.contender.label,
+            substrate=source.run_fields()["substrate"],
             seed=self.seed,
             binary=self.binary,
             skipped=skipped,
@@ -75,38 +146,23 @@ class Examination:
 
     @cached_property
     def _device(self) -> Device:
-        if not isinstance(self.subject, Substrate):
-            raise must(
-                "The contender",
-                "be a substrate for this diagnostic, which needs a new drive",
-                "a recording",
-                "Ask for memory, ipc or rank",
-            )
-        return self.subject.device(1, self.seed)
+        return self.contender.source.as_substrate("driven anew for this diagnostic").device(
+            1, self.seed
+        )
 
     def _input(self, steps: int) -> Floats:
         return rank.random_input(steps, self.binary, stream(self.seed, "data"))
 
     def _response(self, steps: int) -> tuple[Floats, Floats, int]:
         """Readings, their input and the washout."""
-        if isinstance(self.subject, Substrate):
-            drive = Drive(self._input(_WASHOUT + steps))
-            return respond(self._device, drive, self.seed), drive.input, _WASHOUT
-        trial = self.subject["trial"].values if "trial" in self.subject.coords else None
-        rows = max(trial_slices(trial, self.subject.sizes["time"]), key=lambda s: s.stop - s.start)
-        states = self.subject.isel(time=rows)
-        washout = min(_WASHOUT, states.sizes["time"] // 10)
-        return states["states"].values, states["input"].values, washout
+        drive = Drive(self._input(_WASHOUT + steps))
+        return self.contender.source.sample(drive, _WASHOUT, self.seed)
 
     def _memory(self) -> xr.Dataset:
         task = BinaryMemory() if self.binary else Memory()
-        if isinstance(self.subject, Substrate):
-            task = task.resolved(self.subject.n_readings)
-            drive = task.drive(stream(self.seed, "data"))
-            scores = [task.score(respond(self._device, drive, self.seed), drive)]
-        else:
-            trials = trials_for(self.subject, task, self.subject.sizes["node"], self.label)
-            scores = [t.score(np.asarray(trial.readings), trial.drive) for t, trial in trials]
+        row = RowMaker(task.name, task, Settings(), self.contender.source).alone(self.contender)
+        runs = (replace(run, measurement=Measurement()) for run in row.each_input(self.seed))
+        scores = [score(run).score for run in runs]
         curve = np.mean([s.by_target[: min(len(s.labels) for s in scores)] for s in scores], axis=0)
         return xr.Dataset(
             {"memory_function": ("lag", curve)},
@@ -132,11 +188,11 @@ class Examination:
         return xr.Dataset({"lyapunov": exponent, "lyapunov_per_second": exponent / duration})
 
     def _rank(self) -> xr.Dataset:
-        width = self.subject.n_readings if isinstance(self.subject, Substrate) else 0
-        readings, _, washout = self._response(max(_RANK_STEPS, 4 * width))
+        source = self.contender.source
+        readings, _, washout = self._response(max(_RANK_STEPS, 4 * source.count_readings(1)))
         readings = readings[washout:]
         attrs: dict[str, Any] = dict(zip(("rank", "rank_40db"), rank.ranks(readings), strict=True))
-        if isinstance(self.subject, Substrate):
+        if source.takes_drive:
             endings = rank.after_common_ending(self._device, self.seed, self.binary)
             keys = "generalisation_rank", "generalisation_rank_40db"
             attrs |= dict(zip(keys, rank.ranks(endings, readings), strict=True))

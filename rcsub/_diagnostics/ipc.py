@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike
 from rcsub._base.arrays import Floats, as_series
 from rcsub._base.errors import must
 from rcsub._base.seeds import stream
-from rcsub._devices.states import require_rows, text
+from rcsub._devices.drive import require_rows
+from rcsub._devices.states import text
 from rcsub._diagnostics.rank import round_off, standardised
 from rcsub._tasks.inputs import require_independent
 

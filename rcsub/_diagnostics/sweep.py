@@ -3,53 +3,137 @@
 import itertools
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
 
 from rcsub._base.arrays import Floats, as_floats, digest
-from rcsub._base.errors import DivergenceError, RcsubError, must, unknown
-from rcsub._base.progress import progress
+from rcsub._base.errors import must
 from rcsub._base.version import package_versions
-from rcsub._devices.states import FORMAT, Drive
-from rcsub._devices.substrate import Substrate, respond
-from rcsub._diagnostics.lyapunov import lyapunov_exponent
-from rcsub._execute.pool import Died, Pool
-from rcsub._model.model import notes_of
-from rcsub._run.jobs import metric_record
-from rcsub._run.run import Bench, Run, assess
-from rcsub._store.groups import encode_attributes
-from rcsub._store.store import Store
-from rcsub._study.contenders import Contender
-from rcsub._study.plan import Row, plan
+from rcsub._devices.states import FORMAT
+from rcsub._devices.substrate import Substrate
+from rcsub._diagnostics.probe import SAMPLES, Probe
+from rcsub._model.model import owner
+from rcsub._model.parameters import is_whole, notes_of
+from rcsub._registry.specs import TaskLike
+from rcsub._report.dynamics import sweep_medians
+from rcsub._report.terminal import grid, wrapped
+from rcsub._sources.resolve import ContenderLike
+from rcsub._sources.simulation import Simulation
+from rcsub._store.archive import PathLike
+from rcsub._store.records import MetricRecord
+from rcsub._study.contenders import Contender, tasks_of
+from rcsub._study.plan import Row, RowMaker
+from rcsub._study.runner import open_runner
 from rcsub._study.settings import Settings
-from rcsub._tasks.base import Task
 
-_RANGE = re.compile(r"([\w-]+)\s*=([^:]+):([^:]+):\s*(\d+)\s*(:\s*log)?")
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_RANGE = re.compile(r"([\w.-]+)\s*=([^:]+):([^:]+):\s*(\d+)\s*(:\s*log)?")
 _MOST_POINTS = 100_000
-_SETTLING, _SAMPLES, _LYAPUNOV_STEPS = 1000, 64, 2500
+_MOST_REASONS = 3
 
 
-def axes_of(
-    substrate: Substrate, vary: str | Iterable[str] | Mapping[str, Any]
-) -> dict[str, Floats]:
+@dataclass(frozen=True, repr=False)
+class Sweep:
+    """`dataset` holds `score`, `lyapunov` and `attractor` over the varied parameters and seeds.
+
+    `lost` has the reason for each run that gave no result, which counts as failed.
+    """
+
+    dataset: xr.Dataset
+    computed: int = 0
+    reused: int = 0
+    lost: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def varied(self) -> list[str]:
+        return list(self.dataset.attrs["varied"])
+
+    @property
+    def medians(self) -> xr.Dataset:
+        """Score and exponent over seeds. A diverged run counts as the worst and as chaotic."""
+        return sweep_medians(self.dataset)
+
+    def to_dict(self) -> dict[str, Any]:
+        points = self.medians.to_dataframe().reset_index().to_dict("records")
+        rows = [{k: v if math.isfinite(v) else None for k, v in point.items()} for point in points]
+        return {"rows": rows, "computed": self.computed, "reused": self.reused}
+
+    def plot(self) -> "Figure":
+        from rcsub._report.dynamics_figures import sweep_figure
+
+        return sweep_figure(self.dataset)
+
+    def __repr__(self) -> str:
+        frame = self.medians.to_dataframe().reset_index()[
+            [*self.varied, "lyapunov", "score", "failed"]
+        ]
+        attrs = self.dataset.attrs
+        header = [
+            *self.varied,
+            "exponent a step",
+            f"{attrs['task']} ({attrs['metric']['name']})",
+            "failed",
+        ]
+        cells = [[f"{value:.4g}" for value in row] for row in np.asarray(frame, dtype=float)]
+        lines = [grid(header, cells, range(len(header)))]
+        lines += [
+            wrapped(f"A run failed: {why}", "  * ", "    ") for why in attrs.get("reasons", ())
+        ]
+        return "\n".join([*lines, f"Medians of {self.dataset.sizes['seed']} seeds."])
+
+
+def sweep(
+    substrate: ContenderLike,
+    vary: str | Iterable[str] | Mapping[str, Any],
+    *,
+    task: TaskLike = "memory",
+    seeds: int | Sequence[int] = 3,
+    out: PathLike | None = None,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    show_progress: bool = True,
+) -> Sweep:
+    """Vary one or two parameters, and measure the attractor, the exponent and a task's score.
+
+    `vary` maps parameters to their values, or holds texts like "leak=0.1:1:10". Points that `out`
+    holds already are reused. The other arguments are those of `compare`.
+    """
+    whole = Contender.of(substrate)
+    swept, [(label, made)] = whole.source.as_substrate("swept"), tasks_of([task]).items()
+    axes, rows = _axes(swept, vary), []
+    maker = RowMaker(label, made, Settings.checked({"seeds": seeds}), whole.source)
+    for point in itertools.product(*(values.tolist() for values in axes.values())):
+        source = Simulation(swept.replace(**dict(zip(axes, point, strict=True))))
+        rows.append(maker.alone(Contender(whole.label, source)))
+    with open_runner(rows, Probe, out, jobs, scheduler, show_progress) as runner:
+        probes = [runner.job(Probe, run) for row in rows for run in row.runs()[0]]
+        answers = runner.answers("Sweeping", probes)
+    found = [a or {"reason": runner.lost[p.id]} for a, p in zip(answers, probes, strict=True)]
+    dataset = _table(whole.label, swept, rows[0], axes, found)
+    runner.store.put(f"sweeps/{digest([probe.id for probe in probes])}", dataset)
+    return Sweep(dataset, runner.computed, runner.reused, runner.lost)
+
+
+def _axes(substrate: Substrate, vary: str | Iterable[str] | Mapping[str, Any]) -> dict[str, Floats]:
     """Read `KEY=START:STOP:COUNT[:log]` texts, or a mapping from keys to values."""
     specs = [vary] if isinstance(vary, str) else vary
     pairs = list(specs.items() if isinstance(specs, Mapping) else map(_parse, specs))
     if len(dict(pairs)) != len(pairs) or len(pairs) not in (1, 2):
         found = [key for key, _ in pairs]
         raise must("What is varied", "be one or two different parameters", found, "Check --vary")
-    fields = type(substrate).model_fields
     axes: dict[str, Any] = {}
     for key, values in pairs:
-        if key not in fields:
-            raise unknown(f"{substrate.name} parameter", key, fields)
-        if key in substrate.model_fields_set:
+        part, name = owner(substrate, key)
+        if name in part.model_fields_set:
             raise must(key, "be either set or varied", "both", f"Take it out of {substrate}")
-        whole = fields[key].annotation in (int, int | None)
+        whole = is_whole(type(part).model_fields[name])
         numbers = as_floats(values, f"The values of {key}")
         axes[key] = np.unique(np.rint(numbers).astype(np.int64) if whole else numbers)
     if not 0 < (count := math.prod(map(len, axes.values()))) <= _MOST_POINTS:
@@ -70,86 +154,37 @@ def _parse(spec: str) -> tuple[str, Floats]:
     raise must("--vary", requirement, repr(spec), "Try spectral_radius=0.1:2:20")
 
 
-def rows_of(
-    substrate: Substrate, axes: dict[str, Floats], task: Task, settings: Settings
-) -> list[Row]:
-    """One row for each point, at the substrate's own width."""
-    points = itertools.product(*(values.tolist() for values in axes.values()))
-    variants = [substrate.replace(**dict(zip(axes, point, strict=True))) for point in points]
-    fixed = [_with_own_size(variant) for variant in variants]
-    contenders = [Contender(str(index), variant) for index, variant in enumerate(fixed)]
-    return plan(contenders, {task.name: task}, settings)[:-1]
+def _table(
+    label: str, substrate: Substrate, row: Row, axes: dict[str, Floats], probes: list[Any]
+) -> xr.Dataset:
+    dims, shape = (*axes, "seed"), (*map(len, axes.values()), len(row.seeds))
+    samples = [probe.get("attractor") or [math.nan] * SAMPLES for probe in probes]
+    places = {key: owner(substrate, key) for key in axes}
+    units = {
+        key: notes_of(type(part).model_fields[name]).unit for key, (part, name) in places.items()
+    }
+    reasons = dict.fromkeys(probe["reason"] for probe in probes if "reason" in probe)
 
+    def column(key: str) -> tuple[tuple[str, ...], Floats]:
+        return dims, np.array([probe.get(key) for probe in probes], dtype=float).reshape(shape)
 
-def _with_own_size(substrate: Substrate) -> Substrate:
-    if substrate.size_is_fixed():
-        return substrate
-    key = substrate.size_parameters[0]
-    return substrate.replace(**{key: getattr(substrate, key)})
-
-
-def _probe(runs: list[Run]) -> list[dict[str, Any]]:
-    """The score, the exponent under the task's drive, and the attractor without input."""
-    [run] = runs
-    assert run.substrate is not None
-    drive = run.drive()
-    device = run.substrate.device(drive.n_channels, run.seed)
-    found: dict[str, Any] = {"kind": "probe", "score": None, "lyapunov": "nan", "attractor": None}
-    with suppress(DivergenceError):
-        found["score"] = assess(run, drive, Bench().response(run, drive)).score.value
-    with suppress(DivergenceError):
-        inputs = drive.scale(drive.input[:_LYAPUNOV_STEPS])
-        found["lyapunov"] = str(lyapunov_exponent(device, inputs, seed=run.seed))  # may be -inf
-    with suppress(DivergenceError):
-        silence = Drive(np.zeros((_SETTLING + _SAMPLES, drive.n_channels)))
-        found["attractor"] = respond(device, silence, run.seed)[_SETTLING:, 0].tolist()
-    return [found | {"reading": device.labels[0]}]
-
-
-def probe_all(rows: list[Row], store: Store, pool: Pool, show: bool) -> tuple[list[str], int]:
-    """Store each point's probes. Returns their groups, and how many were computed."""
-    runs = [run for row in rows for run in row.runs(row.substrate, row.seeds)]
-    missing = [run for run in runs if f"probes/{run.id}" not in store]
-    dead = 0
-    with progress("Sweeping", len(missing), show) as advance:
-        for run, found in pool.map_batches(_probe, ([run] for run in missing)):
-            if isinstance(found, Died):
-                dead += 1
-            else:
-                store.publish(f"probes/{run.id}", encode_attributes(found))
-            advance()
-    if dead:
-        raise RcsubError(f"The workers of {dead} runs died twice. The same command tries again.")
-    return [f"probes/{run.id}" for run in runs], len(missing)
-
-
-def table(
-    label: str, rows: list[Row], axes: dict[str, Floats], store: Store, groups: list[str]
-) -> tuple[str, xr.Dataset]:
-    """The sweep as one dataset, and the group that it belongs in."""
-    probes = [store.attributes(group) for group in groups]
-    dims, shape = (*axes, "seed"), (*map(len, axes.values()), len(rows[0].seeds))
-    first, task = rows[0].substrate, rows[0].data[0].task
-    assert first is not None
-    samples = [probe["attractor"] or [math.nan] * _SAMPLES for probe in probes]
-    units = {key: notes_of(type(first).model_fields[key]).unit for key in axes}
-    dataset = xr.Dataset(
+    return xr.Dataset(
         {
-            "score": (dims, np.array([p["score"] for p in probes], dtype=float).reshape(shape)),
-            "lyapunov": (dims, np.reshape([float(p["lyapunov"]) for p in probes], shape)),
-            "attractor": ((*dims, "sample"), np.reshape(samples, (*shape, _SAMPLES))),
+            "score": column("score"),
+            "lyapunov": column("lyapunov"),
+            "attractor": ((*dims, "sample"), np.reshape(samples, (*shape, SAMPLES))),
         },
         coords={key: (key, axes[key], {"units": units[key]}) for key in axes}
-        | {"seed": ("seed", np.array(rows[0].seeds), {})},
+        | {"seed": ("seed", np.array(row.seeds), {})},
         attrs={
             "rcsub_format": FORMAT,
             "kind": "sweep",
             "contender": label,
             "varied": list(axes),
-            "task": task.name,
-            "metric": metric_record(task.metric).model_dump(),
-            "reading": probes[0]["reading"],
+            "task": row.task.name,
+            "metric": MetricRecord.of(row.task.metric).model_dump(),
+            "reading": next((probe["reading"] for probe in probes if "reading" in probe), ""),
+            "reasons": list(reasons)[:_MOST_REASONS],
             "versions": package_versions(),
         },
     )
-    return f"sweeps/{digest(groups)}", dataset

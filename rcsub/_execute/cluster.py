@@ -4,12 +4,13 @@ import sys
 import threading
 import time
 import uuid
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 from typing import Any
 
 from rcsub._base.errors import RcsubError, must
 from rcsub._execute import worker
-from rcsub._execute.pool import Died, SlotPool
+from rcsub._execute.pool import Died, WorkerPool
 from rcsub._model.model import Model
 
 _POLL_S = 0.5
@@ -17,7 +18,7 @@ _PATIENCE_S = 300
 """How long to wait for a new worker once all are gone. The first is awaited without limit."""
 
 
-class ClusterPool(SlotPool):
+class ClusterPool(WorkerPool):
     """Pins each job to one worker. Left to itself, dask would hand a job that kills its worker
     to several more."""
 
@@ -40,10 +41,9 @@ class ClusterPool(SlotPool):
             found = f"not ({error})"
             remedy = "Start it with `dask scheduler`, and give the address that it prints"
             raise must(f"The scheduler {scheduler}", "be reachable", found, remedy) from None
-        self._checked: set[str] = set()
+        self._trusted: set[str] = set()
         self._last_seen: float | None = None
         self._any_done = threading.Event()
-        self._futures: dict[Any, Any] = {}
         try:
             slots = self.slots()
         except RcsubError:
@@ -52,48 +52,44 @@ class ClusterPool(SlotPool):
         if not slots:
             print("Waiting for the cluster's first worker.", file=sys.stderr)
 
-    def name(self, slot: tuple[str, int]) -> str:
-        return f"The worker {slot[0]}"
-
     def slots(self) -> list[Hashable]:
         threads = self._workers()
-        for address in threads.keys() - self._checked:
+        for address in threads.keys() - self._trusted:
             replies = self._client.run(
-                worker.mismatch, self.code, workers=[address], on_error="return"
+                worker.mismatch, self._code, workers=[address], on_error="return"
             )
             fault = replies.get(address)
             if isinstance(fault, OSError):  # it has just died; its jobs will show that
                 continue
             if isinstance(fault, Exception):
                 fault = f"it lacks rcsub or has another version ({type(fault).__name__}: {fault})"
-            if fault:
-                raise self.refuse((address, 0), fault)
-            self._checked.add(address)
+            self._checked(f"The worker {address}", fault)
+            self._trusted.add(address)
         return [(address, index) for address, count in threads.items() for index in range(count)]
 
-    def submit(self, slot: tuple[str, int], payload: bytes) -> Any:
-        key = f"rcsub-{uuid.uuid4().hex}"
+    def submit(self, slot: tuple[str, int], function: Callable[[Any], Any], argument: Any) -> None:
+        key, payload = f"rcsub-{uuid.uuid4().hex}", self._dumps((function, argument))
         self._futures[slot] = self._client.submit(
-            worker.call, self.code, payload, key=key, workers=[slot[0]], allow_other_workers=False
+            worker.call, self._code, payload, key=key, workers=[slot[0]], allow_other_workers=False
         )
         self._futures[slot].add_done_callback(lambda _: self._any_done.set())
-        return self._futures[slot]
 
-    def finished(self, running: dict[Any, Any]) -> Iterator[tuple[Any, Any]]:
+    def wait(self) -> list[tuple[Any, Any]]:
         self._any_done.wait(_POLL_S)
         self._any_done.clear()
         alive = self._workers()
-        for slot, future in running.items():
-            died = Died(f"its worker {slot[0]} died, perhaps for lack of memory")
-            if slot[0] not in alive or future.cancelled():
-                future.cancel()
-                yield slot, died
-            elif future.done():
-                try:
-                    yield slot, future.result(timeout=60)
-                except (self._dask.KilledWorker, TimeoutError):
-                    future.cancel()
-                    yield slot, died
+        over = [
+            s for s, f in self._futures.items() if s[0] not in alive or f.done() or f.cancelled()
+        ]
+        return [(slot, self._take(slot, slot[0] in alive)) for slot in over]
+
+    def _take(self, slot: tuple[str, int], alive: bool) -> Any:
+        future = self._futures.pop(slot)
+        if alive and not future.cancelled():
+            with suppress(self._dask.KilledWorker, TimeoutError):
+                return self._checked(f"The worker {slot[0]}", *future.result(timeout=60))
+        future.cancel()
+        return Died(f"its worker {slot[0]} died, perhaps for lack of memory")
 
     def close(self) -> None:
         if self._client.status == "running":

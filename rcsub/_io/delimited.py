@@ -9,7 +9,7 @@ from datetime import datetime
 import numpy as np
 
 from rcsub._base.arrays import Floats
-from rcsub._base.errors import UsageError
+from rcsub._base.errors import UsageError, counted
 from rcsub._io.field import Field, split_unit
 from rcsub._io.layout import Layout, find_layout, split
 from rcsub._io.numbers import decimal_mark, parse_number
@@ -59,8 +59,9 @@ def _passed_over(numbers: np.ndarray, layout: Layout) -> list[str]:
             f"A single column must have no gap, but line {first} is blank or a comment, which is "
             "ambiguous: it may be spacing or a missing value. Delete the line, or fill it in."
         )
-    places = f"{len(gaps)} place{'s' * (len(gaps) > 1)}"
-    return [f"passed over blank rows or comments in {places}, from line {first}"]
+    return [
+        f"passed over blank rows or comments in {counted(len(gaps), 'place')}, from line {first}"
+    ]
 
 
 def _parse(

@@ -73,7 +73,7 @@ def numbering_gap(files: list[Path]) -> str | None:
     missing = [n for a, b in pairwise(counter) for n in range(a + stride, b, stride)]
     if not missing:
         return None
-    listed = ", ".join(map(str, missing[:5])) + ", ..." * (len(missing) > 5)
+    listed = ", ".join(map(str, missing[:5])) + (", ..." if len(missing) > 5 else "")
     return f"there is a gap in the files' numbering: {listed} missing"
 
 

@@ -32,7 +32,7 @@ _REFUSED = {
 
 
 @dataclass(frozen=True)
-class Source:
+class Contents:
     """The fields of one file, or of one object in memory."""
 
     name: str
@@ -54,7 +54,7 @@ class Reader:
     decimal: str | None = None
     transpose: bool = False
 
-    def read(self, path: Path) -> Source:
+    def read(self, path: Path) -> Contents:
         require_file(path)
         if self.decimal not in (None, ".", ","):
             raise must("The decimal mark", "be . or ,", repr(self.decimal), "Give one of those")
@@ -70,7 +70,7 @@ class Reader:
             raise must(str(path), "be whole and in its format", found, "Save it again") from None
         return self.source(str(path), fields, notes)
 
-    def source(self, name: str, fields: list[Field], notes: list[str]) -> Source:
+    def source(self, name: str, fields: list[Field], notes: list[str]) -> Contents:
         fields = [one for one in fields if one.shape[0] and one.width]
         if not fields:
             raise must(name, "hold some data", "empty", "Check the path")
@@ -79,7 +79,7 @@ class Reader:
             fields = [Field.of("", rows)]
         if self.transpose:
             fields = [one.transposed() if len(one.shape) > 1 else one for one in fields]
-        return Source(name, fields, notes)
+        return Contents(name, fields, notes)
 
     def _fields(self, path: Path) -> tuple[list[Field], list[str]]:
         with path.open("rb") as file:

@@ -11,7 +11,7 @@ import numpy as np
 from rcsub._base.arrays import Floats
 from rcsub._base.errors import UsageError, must, unknown
 from rcsub._io.field import Field, split_unit
-from rcsub._io.formats import Reader, Source
+from rcsub._io.formats import Contents, Reader
 
 Selector: TypeAlias = str | int | Sequence[str | int]
 
@@ -55,7 +55,7 @@ class Channel:
                 f"{source}: {self.label}",
                 "have a finite number in every row",
                 f"{found} at {self.field.place(row)}"
-                + f", the first of {len(holes)} holes" * (len(holes) > 1),
+                + (f", the first of {len(holes)} holes" if len(holes) > 1 else ""),
                 "Mend the file, or leave that channel or those rows out",
             )
 
@@ -75,7 +75,7 @@ def parse_index(text: str) -> int | slice:
         raise must("An index", "be whole numbers", repr(text), "Count from 0") from None
 
 
-def select(source: Source, selector: Selector, *, required: bool = True) -> list[Channel]:
+def select(source: Contents, selector: Selector) -> list[Channel]:
     """The channels that a selector names, in order and without repeats."""
     found: list[Channel] = []
     for item in [selector] if isinstance(selector, str | int) else selector:
@@ -84,7 +84,7 @@ def select(source: Source, selector: Selector, *, required: bool = True) -> list
             continue
         for term in [item] if _named(source, item.strip()) else _COMMA.split(item):
             picked = _term(source, term.strip())
-            if required and not picked:
+            if not picked:
                 names = [field.name for field in source.fields if field.name]
                 remedy = f"See `rcsub inspect` for what {source.name} holds"
                 raise unknown("column or array", term, names, remedy)
@@ -92,7 +92,7 @@ def select(source: Source, selector: Selector, *, required: bool = True) -> list
     return list(dict.fromkeys(found))
 
 
-def _term(source: Source, term: str) -> list[Channel]:
+def _term(source: Contents, term: str) -> list[Channel]:
     if field := _named(source, term):
         return channels(field)
     if _INDEX.fullmatch(term):
@@ -108,7 +108,7 @@ def _term(source: Source, term: str) -> list[Channel]:
     return []
 
 
-def _named(source: Source, name: str) -> Field | None:
+def _named(source: Contents, name: str) -> Field | None:
     """An exact name; else one in another letter case, without its unit, or without its groups."""
     loose = name.lower().lstrip("/")
     tests: list[Callable[[str], bool]] = [
@@ -130,7 +130,7 @@ def _named(source: Source, name: str) -> Field | None:
     return None
 
 
-def _by_position(source: Source, term: str) -> list[Channel]:
+def _by_position(source: Contents, term: str) -> list[Channel]:
     """Positions count a table's columns, a file's arrays, or a lone array's columns."""
     lone = len(source.fields) == 1
     groups = (
@@ -174,16 +174,15 @@ def is_clock(values: Floats) -> bool:
     return len(values) > 10 and bool((np.diff(values) > 0).all())
 
 
-def whole_file(source: Source) -> list[Channel]:
+def whole_file(source: Contents) -> list[Channel]:
     """All of a file that holds one series, or a table of them and nothing else."""
     table = source.fields[0].lines is not None
     found = select(source, ":")
+    odd = (c for c in found if c.field.kind != "number" or is_clock(c.values))
     if len(source.fields) > 1 and not table:
         why = "one of several arrays"
-    elif odd := [c for c in found if c.field.kind != "number" or is_clock(c.values)] * (
-        len(found) > 1
-    ):
-        why = f"ambiguous, since {odd[0].label} looks like a clock or a label"
+    elif len(found) > 1 and (first := next(odd, None)):
+        why = f"ambiguous, since {first.label} looks like a clock or a label"
     else:
         return found
     raise must(
@@ -194,12 +193,12 @@ def whole_file(source: Source) -> list[Channel]:
     )
 
 
-def _open(spec: str | Path, column: str | None) -> tuple[Source, str | None]:
+def _open(spec: str | Path, column: str | None) -> tuple[Contents, str | None]:
     path, inner = other_file(str(spec)) or (Path(str(spec).partition("::")[0]).expanduser(), None)
     return Reader().read(path), column or inner
 
 
-def _stacked(source: Source, picked: list[Channel]) -> Floats:
+def _stacked(source: Contents, picked: list[Channel]) -> Floats:
     for channel in picked:
         channel.require_whole(source.name)
     if len({len(channel.values) for channel in picked}) > 1:

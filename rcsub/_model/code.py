@@ -112,13 +112,12 @@ class _Package:
         return _tree_digest(self.file.parent, self.files(suffixes))
 
     def imports(self) -> Iterator[str]:
-        for file in (file for file in self.files({".py"}) if file.suffix == ".py"):
-            with suppress(SyntaxError):
-                for node in ast.walk(ast.parse(file.read_bytes())):
-                    if isinstance(node, ast.Import):
-                        yield from (alias.name for alias in node.names)
-                    elif isinstance(node, ast.ImportFrom) and not node.level:
-                        yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        return (
+            name
+            for file in self.files({".py"})
+            if file.suffix == ".py"
+            for name in imports_of(file)
+        )
 
     def require_as_loaded(self) -> None:
         now = self.digest(_CODE)
@@ -130,6 +129,16 @@ class _Package:
                 "since. Restart Python, so that results come from the code on disk."
             )
         _as_loaded[self.file] = self.spec, now
+
+
+def imports_of(file: Path) -> Iterator[str]:
+    """The absolute imports in a Python file."""
+    with suppress(SyntaxError):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

@@ -1,93 +1,34 @@
-"""Frozen, validated parameter sets: the base of substrates, tasks and experiments."""
+"""Frozen, validated parameter sets: the base of substrates, tasks and experiments.
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+A parameter may be another model, or a sequence of them. Such a model is a *part*, and its own
+parameters have dotted keys: `inner.leak`, or `parts.0.leak`.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self, TypeAlias, get_args
+from typing import Any, ClassVar, Self, TypeGuard, cast
 
 import numpy as np
 from pydantic import (
     BaseModel,
     ConfigDict,
-    Field,
-    GetPydanticSchema,
     ValidationError,
     field_validator,
 )
-from pydantic.fields import FieldInfo
-from pydantic_core import ErrorDetails, core_schema
+from pydantic_core import ErrorDetails
 
-from rcsub._base.arrays import Floats, array_digest, as_floats, digest
+from rcsub._base.arrays import Floats, array_digest, digest
 from rcsub._base.errors import UsageError, must, unknown
 from rcsub._model.code import note_loaded, path_digest
+from rcsub._model.parameters import explain, notes_of
 
 
-@dataclass(frozen=True)
-class Range:
-    """The values that tuning may try for a number. `log` spreads them evenly in the logarithm."""
+class ModelRecord(BaseModel):
+    """A substrate or a task with every parameter resolved. A part is such a record too."""
 
-    low: float
-    high: float
-    log: bool = False
-
-    def __str__(self) -> str:
-        return f"{self.low:g} to {self.high:g}{' (log)' * self.log}"
-
-
-@dataclass(frozen=True)
-class Notes:
-    """What rcsub knows about a parameter beyond its type and bounds."""
-
-    unit: str = ""
-    search: Range | None = None
-    identity: bool = True
-
-
-def param(
-    default: Any,
-    description: str,
-    *,
-    unit: str = "",
-    ge: float | None = None,
-    gt: float | None = None,
-    le: float | None = None,
-    lt: float | None = None,
-    search: Range | None = None,
-    identity: bool = True,
-) -> Any:
-    """Declare a parameter.
-
-    Args:
-        default: Its value when none is given; `...` if one must be.
-        description: One sentence, shown by `rcsub describe`.
-        unit: Its physical unit, if it has one.
-        ge, gt, le, lt: Its bounds.
-        search: The range that tuning explores, if it is worth tuning.
-        identity: False if it cannot change a result, and so stays out of run ids.
-    """
-    field = Field(default, description=description, ge=ge, gt=gt, le=le, lt=lt)
-    field.metadata.append(Notes(unit, search, identity))
-    return field
-
-
-def notes_of(field: FieldInfo) -> Notes:
-    return next((item for item in field.metadata if isinstance(item, Notes)), Notes())
-
-
-def _frozen_array(values: Any) -> Floats:
-    array = as_floats(values, "the array").copy()
-    array.flags.writeable = False
-    return array
-
-
-_ARRAY = GetPydanticSchema(lambda *_: core_schema.no_info_plain_validator_function(_frozen_array))
-
-ArrayParam: TypeAlias = Annotated[Floats, _ARRAY]
-"""The type of a parameter that is an array. It is copied, frozen, and hashed by content."""
-
-
-def holds_array(field: FieldInfo) -> bool:
-    return _ARRAY in field.metadata or ArrayParam in get_args(field.annotation)
+    name: str
+    version: int
+    parameters: dict[str, Any]
 
 
 class Model(BaseModel):
@@ -123,11 +64,8 @@ class Model(BaseModel):
         key = str(error["loc"][0]) if error["loc"] else ""
         if error["type"] == "extra_forbidden":
             return str(unknown(f"{cls.name} parameter", key, cls.model_fields))
-        return (
-            f"{cls.name}: {explain(error, key)}"
-            if error["type"] == "value_error"
-            else f"{cls.name}: {explain(error, key)} See `rcsub describe {cls.name}`."
-        )
+        remedy = "" if error["type"] == "value_error" else f" See `rcsub describe {cls.name}`."
+        return f"{cls.name}: {explain(error, key)}{remedy}"
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -142,8 +80,18 @@ class Model(BaseModel):
         }
 
     def replace(self, **changes: Any) -> Self:
-        """Return a validated copy with some parameters changed."""
-        return type(self)(**self.given | changes)
+        """Return a validated copy with some parameters changed. Dotted keys change its parts."""
+        own, nested = split_keys(changes)
+        for key, settings in nested.items():
+            held = own.get(key, getattr(self, key, None))
+            if isinstance(held, Model):
+                own[key] = held.replace(**settings)
+            elif _are_models(held):
+                each = zip(held, share_settings(settings, len(held), key), strict=True)
+                own[key] = [part.replace(**values) if values else part for part, values in each]
+            else:
+                raise unknown(f"{self.name} part", key, submodels(self))
+        return type(self)(**self.given | own)
 
     def record(self) -> dict[str, Any]:
         """The name, version and parameters as JSON data; an array appears as its hash."""
@@ -151,54 +99,123 @@ class Model(BaseModel):
         return {"name": self.name, "version": self.version, "parameters": parameters}
 
     def arrays(self) -> dict[str, Floats]:
-        """The parameters that are arrays."""
-        return {k: v for k, v in self.parameters.items() if isinstance(v, np.ndarray)}
+        """The parameters that are arrays, its parts' too."""
+        own = {k: v for k, v in self.parameters.items() if isinstance(v, np.ndarray)}
+        return own | from_parts(self, lambda part: part.arrays())
 
     def fingerprint(self) -> str:
         """Hash the name, the version and every parameter that can change a result."""
         fields = type(self).model_fields
-        values = {
-            key: path_digest(value) if isinstance(value, Path) else _as_json(value)
-            for key, value in self.parameters.items()
-            if notes_of(fields[key]).identity
-        }
-        return digest([self.name, self.version, values])
+        values = {k: v for k, v in self.parameters.items() if notes_of(fields[k]).identity}
+        return digest([self.name, self.version, _as_json(values, hashed=True)])
 
     def __str__(self) -> str:
         """The form that is typed on the command line: `name:key=value,key=value`."""
-        pairs = ",".join(f"{key}={_as_text(value)}" for key, value in self.given.items())
+        pairs = ",".join(f"{key}={as_text(value)}" for key, value in all_given(self).items())
         return f"{self.name}:{pairs}" if pairs else self.name
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and self.fingerprint() == other.fingerprint()
+        alike = isinstance(other, Model) and classes_in(other) == classes_in(self)
+        return alike and self.fingerprint() == cast(Model, other).fingerprint()
 
     def __hash__(self) -> int:
         return hash(self.fingerprint())
 
 
-def explain(error: ErrorDetails, key: str) -> str:
-    """Put one of pydantic's complaints as "KEY must be ..., but it is ...."."""
-    if error["type"] == "value_error":
-        return f"{key}: " * bool(key) + str(error["ctx"]["error"])
-    if error["type"] == "missing":
-        return f"{key} must be given, but it is missing."
-    requirement = error["msg"].partition("should ")[2].partition(", unable to")[0]
-    return f"{key} must {requirement or 'be valid'}, but it is {error['input']!r}."
+def submodels(model: Model) -> dict[str, Model]:
+    """A model's direct parts, under keys such as `inner` and `parts.0`."""
+    found = {}
+    for key, value in model.parameters.items():
+        if isinstance(value, Model):
+            found[key] = value
+        elif _are_models(value):
+            found |= {f"{key}.{index}": part for index, part in enumerate(value)}
+    return found
 
 
-def _as_json(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        return {"array": array_digest(value), "shape": list(value.shape)}
+def from_parts(model: Model, ask: Callable[[Any], Mapping[str, Any]]) -> dict[str, Any]:
+    """What `ask` gives for each part, under dotted keys."""
+    parts = submodels(model).items()
+    return {f"{place}.{key}": value for place, part in parts for key, value in ask(part).items()}
+
+
+def all_given(model: Model) -> dict[str, Any]:
+    """What was set explicitly, anywhere in the tree."""
+    given = from_parts(model, all_given)
+    return model.given | {k: v for k, v in given.items() if k.partition(".")[0] in model.given}
+
+
+def owner(model: Model, key: str) -> tuple[Model, str]:
+    """The part to which a dotted key belongs, and the key's name there."""
+    if key in type(model).model_fields:
+        return model, key
+    for place, part in submodels(model).items():
+        if key.startswith(f"{place}."):
+            return owner(part, key.removeprefix(f"{place}."))
+    head, _, rest = key.partition(".")
+    if _are_models(held := getattr(model, head, None)) and not rest[:1].isdigit():
+        return owner(held[0], rest)  # it stands for all of them
+    known = [*type(model).model_fields, *from_parts(model, lambda part: part.parameters)]
+    raise unknown(f"{model.name} parameter", key, known)
+
+
+def classes_in(value: Any) -> list[type]:
+    """The class of a model, and of every model that its parameters hold, in order."""
     if isinstance(value, BaseModel):
-        return _as_json(dict(value))
-    if isinstance(value, Mapping):
-        return {str(key): _as_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_as_json(item) for item in value]
-    return str(value) if isinstance(value, Path | complex) else value
+        return [type(value), *classes_in(dict(value))]
+    items = value.values() if isinstance(value, Mapping) else value
+    held = items if isinstance(value, Mapping | list | tuple) else ()
+    return [cls for item in held for cls in classes_in(item)]
 
 
-def _as_text(value: Any) -> str:
+def split_keys(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    """Part the settings with plain keys from the dotted ones, which go under their first word."""
+    nested: dict[str, dict[str, Any]] = {}
+    for key, value in settings.items():
+        head, dot, rest = key.partition(".")
+        if dot:
+            nested.setdefault(head, {})[rest] = value
+    return {key: value for key, value in settings.items() if "." not in key}, nested
+
+
+def share_settings(settings: Mapping[str, Any], count: int, key: str) -> list[dict[str, Any]]:
+    """The settings of each of `count` parts. One without an index goes to all, and gives way."""
+    shared = {k: v for k, v in settings.items() if not k[:1].isdigit()}
+    whole, indexed = split_keys({k: v for k, v in settings.items() if k not in shared})
+    if stray := [*whole, *(indexed.keys() - set(map(str, range(count))))]:
+        requirement = f"be {key}.INDEX.KEY, with an index from 0 to {count - 1}"
+        raise must("A part's setting", requirement, f"{key}.{stray[0]}", f"List the parts in {key}")
+    return [shared | indexed.get(str(index), {}) for index in range(count)]
+
+
+def summary(cls: type) -> str:
+    """The first line of a class's own docstring."""
+    return (cls.__doc__ or "").strip().partition("\n")[0]
+
+
+def as_text(value: Any) -> str:
+    """A parameter's value as it would be typed."""
     if isinstance(value, np.ndarray):
         return f"<{'x'.join(map(str, value.shape))} {array_digest(value)[:6]}>"
+    if isinstance(value, Model) or _are_models(value):
+        return "+".join(part.name for part in ([value] if isinstance(value, Model) else value))
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+
+
+def _are_models(value: Any) -> TypeGuard[Sequence[Model]]:
+    return isinstance(value, list | tuple) and {isinstance(v, Model) for v in value} == {True}
+
+
+def _as_json(value: Any, hashed: bool = False) -> Any:
+    """With `hashed`, a part stands for its fingerprint and a path for its contents."""
+    if isinstance(value, np.ndarray):
+        return {"array": array_digest(value), "shape": list(value.shape)}
+    if isinstance(value, Model):
+        return value.fingerprint() if hashed else value.record()
+    if isinstance(value, BaseModel | Mapping):
+        return {str(key): _as_json(item, hashed) for key, item in dict(value).items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(item, hashed) for item in value]
+    if isinstance(value, Path) and hashed:
+        return path_digest(value)
+    return str(value) if isinstance(value, Path | complex) else value

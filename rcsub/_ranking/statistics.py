@@ -1,6 +1,7 @@
 """Medians, 95 % intervals and paired tests. A failed run enters as the worst score."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Literal, TypeAlias
 
@@ -12,6 +13,8 @@ from rcsub._base.arrays import Floats
 Verdict: TypeAlias = Literal["better", "not separated", "too few seeds"]
 Spread: TypeAlias = tuple[float, int]
 """The variance that one source of chance gives an estimate, and its degrees of freedom."""
+PairedTest: TypeAlias = tuple[float, float, float]
+"""p, the smallest p that such data could give, and a number with the sign of the difference."""
 
 ALPHA = 0.05
 FEWEST_FOR_INTERVAL = 6
@@ -33,23 +36,12 @@ class Sample:
     """
 
     scores: Floats
-    blocks: Floats | None = None
+    blocks: Floats = field(default_factory=lambda: np.empty(0))
     drawn: bool = True
 
     @property
     def median(self) -> float:
         return float(np.median(self.scores))
-
-    def interval(self) -> tuple[float, float]:
-        if self.blocks is not None:
-            return self._student(
-                [_jackknife(self.blocks), *self.device_luck(), *self.search_luck()]
-            )
-        if len(self.scores) == 1:
-            return median_interval(self.scores[0])
-        # Resampling a few searches understates their spread, which Student's t does not.
-        ends = [*_bootstrap_interval(self.scores), *self._student(self.search_luck())]
-        return min(ends), max(ends)
 
     def device_luck(self) -> list[Spread]:
         """Of the median over seeds."""
@@ -62,7 +54,8 @@ class Sample:
     def search_luck(self) -> list[Spread]:
         return _spread_of_median(np.median(self.scores, axis=1))
 
-    def _student(self, spreads: list[Spread]) -> tuple[float, float]:
+    def student(self, spreads: list[Spread]) -> tuple[float, float]:
+        """Student's interval around the median, for these sources of chance."""
         error, freedom = _pooled(spreads)
         half = special.stdtrit(freedom, 1 - ALPHA / 2) * error
         return self.median - half, self.median + half
@@ -91,7 +84,7 @@ def median_interval(values: Floats) -> tuple[float, float]:
     return float(ordered[inset]), float(ordered[n - 1 - inset])
 
 
-def _bootstrap_interval(scores: Floats) -> tuple[float, float]:
+def bootstrap_interval(scores: Floats) -> tuple[float, float]:
     """Resample searches, then seeds. All searches were scored on the same seeds."""
     rng = np.random.default_rng(0)
     searches, seeds = (rng.integers(n, size=(_RESAMPLES, n)) for n in scores.shape)
@@ -100,7 +93,7 @@ def _bootstrap_interval(scores: Floats) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _jackknife(left_out: Floats) -> Spread:
+def jackknife(left_out: Floats) -> Spread:
     """Of a statistic, from its values without each block."""
     return float((len(left_out) - 1) * left_out.var()), len(left_out) - 1
 
@@ -120,29 +113,11 @@ def signed_rank_test(differences: Floats) -> tuple[float, float]:
     return min(1.0, 2 * float(chance[: round((ranks.sum() - abs(signed)) / 2) + 1].sum())), signed
 
 
-def _t_test(difference: float, spreads: list[Spread]) -> float:
+def t_test(difference: float, spreads: list[Spread]) -> float:
     error, freedom = _pooled(spreads)
     if error == 0:
         return float(difference == 0)
     return float(2 * special.stdtr(freedom, -abs(difference) / error))
-
-
-def paired_test(a: Sample, b: Sample) -> tuple[float, float, float]:
-    """Return p, the smallest p that these data could give, and a number with the sign of a - b.
-
-    With repeated searches a difference must stand out both over seeds and over searches.
-    """
-    difference, searches = a.median - b.median, [*a.search_luck(), *b.search_luck()]
-    if a.blocks is not None and b.blocks is not None:
-        if any(sample.drawn and sample.scores.shape[1] == 1 for sample in (a, b)):
-            return 1.0, 1.0, difference  # one device says nothing about the next
-        spreads = [_jackknife(a.blocks - b.blocks), *a.device_luck(), *b.device_luck(), *searches]
-        return _t_test(difference, spreads), 0.0, difference
-    differences = np.median(a.scores, axis=0) - np.median(b.scores, axis=0)
-    p, signed = signed_rank_test(differences)
-    if any(variance for variance, _ in searches):
-        p = max(p, _t_test(difference, searches))
-    return p, 2.0 ** (1 - len(differences)), signed
 
 
 def holm(p_values: Floats) -> Floats:
@@ -154,11 +129,11 @@ def holm(p_values: Floats) -> Floats:
 
 
 def verdicts(
-    samples: list[Sample], higher_is_better: bool
+    samples: list[Sample], test: Callable[[Sample, Sample], PairedTest], higher_is_better: bool
 ) -> list[tuple[int, int, float, Verdict]]:
     """Test all pairs, and correct over all. In (i, j, p, "better"), sample i is the better."""
     pairs = list(combinations(range(len(samples)), 2))
-    tests = [paired_test(samples[i], samples[j]) for i, j in pairs]
+    tests = [test(samples[i], samples[j]) for i, j in pairs]
     corrected = holm(np.array([p for p, _, _ in tests]))
     found: list[tuple[int, int, float, Verdict]] = []
     for (i, j), (_, floor, sign), p in zip(pairs, tests, corrected.tolist(), strict=True):

@@ -1,25 +1,46 @@
 """What stands between a device and its readout: a choice of readings, noise, and an ADC."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import StrEnum
 from functools import cached_property
 
 import numpy as np
 
 from rcsub._base.arrays import Floats, Indices
-from rcsub._base.seeds import stream
-
-REFERENCE_SNR = 40.0
-"""Every score is also given at this signal-to-noise ratio in dB: noise of 1 % of each reading."""
 
 
-def subset(available: int, wanted: int, seed: int) -> Indices:
-    """Choose `wanted` readings. For one seed, a narrower choice lies within a wider one."""
-    return np.sort(stream(seed, "features").permutation(available)[:wanted])
+@dataclass(frozen=True)
+class Measurement:
+    """How a source is read.
+
+    Attributes:
+        width: How many of its readings are kept; None for all.
+        snr: White noise on each reading, in dB below its standard deviation; None for none.
+        bits: The resolution of an ADC; None for none.
+    """
+
+    width: int | None = None
+    snr: float | None = None
+    bits: int | None = None
+
+
+class Condition(StrEnum):
+    """A coordinate of every score: the measurement that was asked for, or the same at 40 dB."""
+
+    ASKED = "asked"
+    NOISY = "40db"
+
+    def applied(self, asked: Measurement) -> Measurement:
+        return asked if self is Condition.ASKED else replace(asked, snr=40.0)
+
+    def key(self, figure: str) -> str:
+        """The name of a figure under this condition in flat tables, as in `median_40db`."""
+        return figure if self is Condition.ASKED else f"{figure}_{self}"
 
 
 @dataclass(frozen=True, eq=False)
 class Sensor:
-    """Turns a device's readings into the readout's features, in open and in closed loop.
+    """A calibrated measurement, which reads a device in open and in closed loop.
 
     Attributes:
         keep: Which readings are measured.

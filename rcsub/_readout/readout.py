@@ -1,40 +1,33 @@
-"""The linear readout: ridge regression, with each output's penalty chosen on validation rows.
-
-With z the readings standardised on the training rows, it minimises |y - z w - b|^2 + alpha |w|^2,
-which is scikit-learn's convention.
-"""
+"""A fitted readout, which can be applied to other states."""
 
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from functools import reduce
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from rcsub._base.arrays import Floats, as_series
+from rcsub._base.arrays import Floats
 from rcsub._base.errors import must
-from rcsub._devices.states import in_memory, require_rows, trial_slices
-from rcsub._readout.ridge import Spectrum, Triangle
-
-PENALTIES = np.array([*10.0 ** np.arange(7, -25, -1), 0.0])
-"""The penalties tried, strongest first so that a tie goes to the steadier readout."""
-VALIDATION_SHARE = 0.2
-"""The last share of the training rows, on which the penalty is chosen."""
-MIN_ROWS = 10
-_BLOCK_ROWS = 4096
+from rcsub._devices.drive import Drive
+from rcsub._readout.columns import in_order
+from rcsub._readout.features import Features
+from rcsub._readout.ridge import Triangle
 
 
 @dataclass(frozen=True, eq=False)
 class Readout:
-    """A fitted readout: y = ((x - mean) / scale) @ weights + intercept.
+    """y = ((x - mean) / scale) @ weights + intercept, for features x.
 
     Attributes:
-        mean, scale: Of each reading, over the training rows.
-        weights: Shape (reading, output), for standardised readings.
+        mean, scale: Of each feature, over the training rows.
+        weights: Shape (feature, output), for standardised features.
         intercept, penalty: One for each output.
+        features: How x is made from the readings. By default it is the readings.
+        nodes: The readings' names, if they had any.
+        origin: The substrate and seed that gave them, if known.
+        input_range: If the input follows the readings, the values that it sees as -1 and 1.
     """
 
     mean: Floats
@@ -42,7 +35,9 @@ class Readout:
     weights: Floats
     intercept: Floats
     penalty: Floats
+    features: Features = field(default_factory=Features)
     nodes: tuple[str, ...] | None = None
+    input_range: tuple[Floats, Floats] | None = None
     origin: Any = None
     flat: bool = False
     _rows: Triangle | None = field(default=None, repr=False)
@@ -52,179 +47,52 @@ class Readout:
         """How many independent directions the training rows had; None if they were not kept."""
         return self._rows.rank if self._rows else None
 
-    def __call__(self, readings: Floats) -> Floats:
-        """Map readings, one row or many, to outputs."""
-        return (readings - self.mean) @ (self.weights / self.scale[:, None]) + self.intercept
+    @property
+    def columns(self) -> list[str]:
+        """The names of the measured values from which the features are made."""
+        inputs = [f"input {channel}" for channel in range(self._n_inputs)]
+        return [*(self.nodes or map(str, range(self._width - self._n_inputs))), *inputs]
+
+    def __call__(self, features: Floats) -> Floats:
+        """Map features, one row or many, to outputs."""
+        return (features - self.mean) @ (self.weights / self.scale[:, None]) + self.intercept
 
     def predict(self, states: xr.Dataset | ArrayLike) -> xr.DataArray:
-        """Return an output for every row: (time, output), or (time,) for a flat target."""
-        readings = _readings(states)
-        if readings.shape[1] != len(self.mean):
-            raise must(
-                "The width of the states",
-                f"be {len(self.mean)}, as when the readout was fitted",
-                readings.shape[1],
-                "Simulate the same substrate with the same seed",
-            )
-        coords = {}
-        if isinstance(states, xr.Dataset):
-            readings = self._aligned(states, readings)
-            coords = {key: states[key] for key in ("time", "trial") if key in states.coords}
-        outputs = xr.DataArray(self(readings), coords, ("time", "output"), name="prediction")
-        return outputs.squeeze("output") if self.flat else outputs
+        """Return an output for every row: (time, output), or (time,) for a flat target.
 
-    def _aligned(self, states: xr.Dataset, readings: Floats) -> Floats:
-        if self.origin and _origin(states) not in (None, self.origin):
+        Readings are matched by name wherever both they and the training rows have names.
+        """
+        readings = in_order(states, self.nodes, self._width - self._n_inputs, "The states")
+        dataset = states if isinstance(states, xr.Dataset) else xr.Dataset()
+        if self.origin and origin_of(dataset) not in (None, self.origin):
             warnings.warn(
                 "These states come from another device than the readout was fitted on. "
                 "Simulate with the same substrate and seed to get the same device.",
-                stacklevel=3,
+                stacklevel=2,
             )
-        column = {str(node): i for i, node in enumerate(states["node"].values)}
-        if self.nodes is None or tuple(column) == self.nodes:
-            return readings
-        if absent := [node for node in self.nodes if node not in column]:
-            raise must(
-                f"Node {absent[0]!r}",
-                "be among the states, as when the readout was fitted",
-                "missing",
-                "Use states of the same device",
-            )
-        return readings[:, [column[node] for node in self.nodes]]
-
-
-def fit(
-    states: xr.Dataset | ArrayLike,
-    targets: ArrayLike | None = None,
-    *,
-    washout: int = 0,
-    ridge: float | None = None,
-) -> Readout:
-    """Fit a readout that maps row t of the states to row t of the targets.
-
-    Args:
-        states: A state dataset, or an array (time, node).
-        targets: Shape (time,) or (time, output). By default, the dataset's own target.
-        washout: Rows to leave out at the start of each trial.
-        ridge: The penalty. By default each output gets the one that does best on the last fifth
-            of the rows, and is then refitted on all of them.
-    """
-    readings = _readings(states)
-    dataset = states if isinstance(states, xr.Dataset) else None
-    if targets is None:
-        if dataset is None or "target" not in dataset:
-            raise must("The target", "be given or be in the dataset", "missing", "Pass targets")
-        targets = dataset["target"]
-    outputs = as_series(targets, "The target")
-    require_rows(outputs, len(readings), "The target")
-    trial = dataset["trial"].values if dataset is not None and "trial" in dataset.coords else None
-    trials = trial_slices(trial, len(readings))
-    shortest = min(rows.stop - rows.start for rows in trials)
-    if not 0 <= washout < shortest:
-        raise must(
-            "The washout",
-            f"be from 0 to {shortest - 1}, shorter than the data",
-            washout,
-            "Shorten it, or simulate more steps",
+        if self.input_range is not None:
+            if "input" not in dataset:
+                remedy = "Pass a state dataset, since this readout also sees the input"
+                raise must("The input", "come with the states", "missing", remedy)
+            given = in_order(dataset["input"], None, self._n_inputs, "The input")
+            readings = np.hstack([readings, Drive(given, *self.input_range).scale(given)])
+        coords = {key: dataset[key] for key in ("time", "trial") if key in dataset.coords}
+        values = self(
+            self.features(readings, coords["trial"].values if "trial" in coords else None)
         )
-    kept = np.concatenate([np.arange(rows.start + washout, rows.stop) for rows in trials])
-    readout = replace(solve(readings[kept], outputs[kept], ridge), flat=np.ndim(targets) == 1)
-    if dataset is None:
-        return readout
-    return replace(readout, nodes=tuple(map(str, dataset["node"].values)), origin=_origin(dataset))
+        outputs = xr.DataArray(values, coords, ("time", "output"), name="prediction")
+        return outputs.squeeze("output") if self.flat else outputs
+
+    @property
+    def _n_inputs(self) -> int:
+        return 0 if self.input_range is None else len(self.input_range[0])
+
+    @property
+    def _width(self) -> int:
+        centre = self.features.centre
+        return len(self.mean) // (self.features.lags + 1) if centre is None else len(centre)
 
 
-def solve(readings: Floats, targets: Floats, ridge: float | None = None) -> Readout:
-    """Fit a readout on all rows given; with no `ridge`, choose each output's penalty first."""
-    if ridge is not None and not 0 <= ridge < np.inf:
-        raise must("The ridge penalty", "be 0 or more", ridge, "Leave it out to have it chosen")
-    regression = Regression(readings, targets)
-    return regression.readout(regression.best_penalties() if ridge is None else ridge)
-
-
-class Regression:
-    """One factorisation of the training rows, which serves every target and every penalty."""
-
-    def __init__(self, readings: Floats, targets: Floats) -> None:
-        if len(readings) < MIN_ROWS:
-            raise must(
-                "The number of training rows",
-                f"be at least {MIN_ROWS}",
-                len(readings),
-                "Shorten the washout, or use more data",
-            )
-        self._mean, self._offset = readings.mean(axis=0), targets.mean(axis=0)
-        self.n_fitting = len(readings) - round(VALIDATION_SHARE * len(readings))
-        parts = [
-            _factor(readings[rows], self._mean, targets[rows] - self._offset)
-            for rows in (slice(self.n_fitting), slice(self.n_fitting, None))
-        ]
-        # Scaling a column of the design scales that of R, so only the triangles are standardised.
-        whole = parts[0].joined(parts[1])
-        spread = np.linalg.norm(whole.factor[1:, 1:], axis=0) / np.sqrt(len(readings))
-        self._varies = _varies(readings, self._mean, spread)
-        self._scale = np.where(self._varies, spread, 1.0)
-        gains = np.r_[1.0, self._varies / self._scale]
-        self._fitting, self._held_out, self._whole = (t.scaled(gains) for t in (*parts, whole))
-
-    def candidates(self, penalties: Floats = PENALTIES) -> Iterator[Readout]:
-        """A readout for each penalty, fitted without the validation rows."""
-        spectrum = Spectrum(self._fitting)
-        return (self._readout(self._fitting, spectrum.coefficients(p), p) for p in penalties)
-
-    def best_penalties(self) -> Floats:
-        """For each target, the penalty with the least squared error on the validation rows."""
-        errors = Spectrum(self._fitting).errors(self._held_out, PENALTIES)
-        return np.asarray(PENALTIES[errors.argmin(axis=0)])
-
-    def readout(self, penalty: float | Floats) -> Readout:
-        """The readout fitted on all rows."""
-        return self._readout(self._whole, self._whole.coefficients(penalty), penalty)
-
-    def _readout(self, rows: Triangle, coefficients: Floats, penalty: float | Floats) -> Readout:
-        return Readout(
-            mean=self._mean,
-            scale=self._scale,
-            weights=np.where(self._varies[:, None], coefficients[1:], 0.0),
-            intercept=coefficients[0] + self._offset,
-            penalty=np.broadcast_to(penalty, self._offset.shape).astype(np.float64),
-            _rows=rows,
-        )
-
-
-def _factor(readings: Floats, mean: Floats, targets: Floats) -> Triangle:
-    """Factor a block of rows at a time, so that a long series stays in the cache too."""
-    rows = max(_BLOCK_ROWS, 4 * readings.shape[1])
-    blocks = (slice(first, first + rows) for first in range(0, len(readings), rows))
-    triangles = (Triangle.of(_design(readings[b], mean), targets[b]) for b in blocks)
-    return reduce(Triangle.joined, triangles)
-
-
-def _design(readings: Floats, mean: Floats) -> Floats:
-    """A column of ones beside the centred readings, in the order that LAPACK works in."""
-    design = np.empty((len(readings), readings.shape[1] + 1), order="F")
-    design[:, 0], design[:, 1:] = 1.0, readings
-    design[:, 1:] -= mean
-    return design
-
-
-def _varies(readings: Floats, mean: Floats, spread: Floats) -> NDArray[np.bool_]:
-    """A reading that only flickers in its last bits is constant, and gets no weight."""
-    last_bits = 4 * np.spacing(np.abs(mean))
-    varies = spread > 2 * last_bits
-    varies[~varies] = np.ptp(readings[:, ~varies], axis=0) > last_bits[~varies]
-    return np.asarray(varies & (spread > 0))
-
-
-def _readings(states: xr.Dataset | ArrayLike) -> Floats:
-    if not isinstance(states, xr.Dataset):
-        return as_series(states, "The states")
-    if "states" not in states:
-        raise must("The dataset's `states`", "be there", "missing", "Pass a state dataset")
-    readings = in_memory(states[["states"]], "The states")["states"]
-    return as_series(readings.transpose("time", ...).values, "The states")
-
-
-def _origin(states: xr.Dataset) -> Any:
+def origin_of(states: xr.Dataset) -> Any:
     attrs = states.attrs
     return (attrs["substrate"], attrs.get("seed")) if attrs.get("substrate") else None

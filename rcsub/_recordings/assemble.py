@@ -10,8 +10,9 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from rcsub._base.arrays import Floats
-from rcsub._base.errors import must
-from rcsub._devices.states import Drive, require_rows, state_dataset, text, trial_slices
+from rcsub._base.errors import counted, must
+from rcsub._devices.drive import Drive, require_rows, trial_slices
+from rcsub._devices.states import state_dataset, text
 from rcsub._io.formats import Reader, fields_in
 from rcsub._io.select import is_clock, select
 from rcsub._recordings.series import Roles, Series
@@ -117,7 +118,7 @@ def assemble(
 
 
 def _listed(labels: Sequence[str]) -> str:
-    return ", ".join(labels[:40]) + f" and {len(labels) - 40} more" * (len(labels) > 40)
+    return ", ".join(labels[:40]) + (f" and {len(labels) - 40} more" if len(labels) > 40 else "")
 
 
 def _live(states: Series, notes: list[str]) -> Series:
@@ -133,9 +134,7 @@ def _live(states: Series, notes: list[str]) -> Series:
     constant = np.ptp(states.values, axis=0) == 0
     for kind, dead in (("empty", empty), ("constant", constant)):
         if names := [states.labels[i] for i in np.flatnonzero(dead)]:
-            notes.append(
-                f"dropped {len(names)} {kind} channel{'s' * (len(names) > 1)}: {_listed(names)}"
-            )
+            notes.append(f"dropped {counted(len(names), f'{kind} channel')}: {_listed(names)}")
     if (empty | constant).all():
         raise must("Some state channel", "vary", "empty or constant in every one", "Check --states")
     return states.columns(np.flatnonzero(~(empty | constant)).tolist())
@@ -167,12 +166,11 @@ def _pauses(trials: list[Roles]) -> list[str]:
     for number, trial in enumerate(trials):
         steps = np.diff(trial["time"].values[:, 0]) if "time" in trial else np.empty(0)
         if steps.size and (jumps := np.flatnonzero(steps > _PAUSE * np.median(steps))).size:
+            where = f"row {jumps[0] + 1}" + (f" of trial {number}" if len(trials) > 1 else "")
+            more = f", the first of {jumps.size} jumps" if jumps.size > 1 else ""
+            size = steps[jumps[0]] / np.median(steps)
             notes.append(
-                f"the time jumps by {steps[jumps[0]] / np.median(steps):.0f} steps at row "
-                f"{jumps[0] + 1}"
-                + f" of trial {number}" * (len(trials) > 1)
-                + f", the first of {jumps.size} jumps" * (jumps.size > 1)
-                + ", so rows may be missing"
+                f"the time jumps by {size:.0f} steps at {where}{more}, so rows may be missing"
             )
     return notes[:1]
 

@@ -12,7 +12,7 @@ import xarray as xr
 from rcsub._base.errors import must
 from rcsub._base.progress import progress
 from rcsub._io import files as many
-from rcsub._io.formats import Reader, Source, fields_in
+from rcsub._io.formats import Contents, Reader, fields_in
 from rcsub._io.select import Selector, other_file, parse_index, select, whole_file
 from rcsub._model.code import file_digest
 from rcsub._recordings import joining
@@ -158,7 +158,7 @@ class _Picker:
     notes: list[str] = field(default_factory=list)
     outside: dict[str, tuple[Path, Series]] = field(default_factory=dict)
 
-    def roles(self, source: Source) -> Roles:
+    def roles(self, source: Contents) -> Roles:
         self.notes += source.notes
         picked = {}
         for role, selector in self.selectors.items():

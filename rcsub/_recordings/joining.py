@@ -80,7 +80,7 @@ def as_nodes(pieces: dict[str, Roles]) -> Roles:
     states = Series(
         np.hstack([part.values for part in parts.values()]),
         [
-            Path(name).stem + f"/{label}" * (len(part.labels) > 1)
+            f"{Path(name).stem}/{label}" if len(part.labels) > 1 else Path(name).stem
             for name, part in parts.items()
             for label in part.labels
         ],

@@ -105,4 +105,5 @@ def _command(path: Path, reader: Reader, entries: list[Entry]) -> str | None:
         words += [word for entry in free if entry.clock for word in ("--exclude", entry.name)]
     else:
         words += [word for name in states for word in ("--states", name)]
-    return shlex.join([*words, *["--transpose"] * reader.transpose, "--out", "recording.zarr"])
+    words += ["--transpose"] if reader.transpose else []
+    return shlex.join([*words, "--out", "recording.zarr"])

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 import xarray as xr
 
 from rcsub._model.model import Model
+from rcsub._store.store import Store
 
 if TYPE_CHECKING:
     from matplotlib.animation import Animation
     from matplotlib.figure import Figure
-
-    from rcsub._store.store import Store
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Setup:
         jobs: How many worker processes it may use; None for every core.
     """
 
-    store: "Store"
+    store: Store
     full: bool = False
     seed: int = 0
     data: Path | None = None

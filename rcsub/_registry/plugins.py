@@ -1,20 +1,20 @@
-"""Finding plugins, and turning `name:key=value` into a validated substrate, task or experiment."""
+"""Finding what the installed plugins offer."""
 
 import functools
 import inspect
-import os
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib import metadata
-from typing import Any, Literal, TypeAlias, cast
+from typing import Any, Literal, TypeAlias, get_args, get_origin
 
 import pluggy
 
-from rcsub._base.errors import UsageError, must, unknown
+from rcsub._base import hooks
+from rcsub._base.errors import must, unknown
 from rcsub._devices.substrate import Substrate
-from rcsub._model.model import Model, holds_array
-from rcsub._registry import hooks as _hooks
+from rcsub._model.model import Model
 from rcsub._registry.experiment import Experiment
 from rcsub._tasks import standard
 from rcsub._tasks.base import Task
@@ -23,7 +23,6 @@ Kind: TypeAlias = Literal["substrate", "task", "experiment"]
 
 BASES: dict[Kind, type[Model]] = {"substrate": Substrate, "task": Task, "experiment": Experiment}
 NAME = re.compile(r"[A-Za-z][\w-]*")
-_NEXT_KEY = re.compile(r",(?=\s*[A-Za-z][\w-]*\s*=)")  # other commas may be part of a path
 
 
 @dataclass
@@ -38,11 +37,11 @@ class Registry:
     def add(self, plugin: object, label: str) -> None:
         """Register all that a plugin offers, or nothing if any of it is faulty."""
         manager = pluggy.PluginManager("rcsub")  # one each, so that a fault has an owner
-        manager.add_hookspecs(_hooks)
+        manager.add_hookspecs(hooks)
         manager.register(plugin, label)
         manager.check_pending()
         offers = [
-            (kind, _checked(cls, kind))
+            (kind, checked_class(cls, BASES[kind], f"rcsub_{kind}s must return"))
             for kind in BASES
             for classes in getattr(manager.hook, f"rcsub_{kind}s")()
             for cls in classes
@@ -69,10 +68,9 @@ class Registry:
         return next(iter(owners))
 
 
-def _checked(cls: Any, kind: Kind) -> type[Model]:
-    base = BASES[kind]
+def checked_class(cls: Any, base: type[Model], demand: str) -> type[Model]:
     if not (isinstance(cls, type) and issubclass(cls, base)):
-        raise TypeError(f"rcsub_{kind}s must return subclasses of {base.__name__}, not {cls!r}")
+        raise TypeError(f"{demand} subclasses of {base.__name__}, not {cls!r}")
     if inspect.isabstract(cls):
         raise TypeError(f"{cls.__name__} must define {', '.join(sorted(cls.__abstractmethods__))}")
     if not NAME.fullmatch(getattr(cls, "name", "")):
@@ -95,56 +93,17 @@ def registry() -> Registry:
     return found
 
 
-def parse(spec: str) -> tuple[str, dict[str, Any]]:
-    """Split `name:key=value,key=value`. Values stay text, for the model to convert."""
-    name, _, rest = spec.partition(":")
-    parameters: dict[str, Any] = {}
-    for pair in _NEXT_KEY.split(rest.strip().rstrip(",")) if rest.strip() else []:
-        key, equals, value = (part.strip() for part in pair.partition("="))
-        key = key.replace("-", "_")
-        if not (key and equals and value):
-            example = f"Write {name}:KEY=VALUE,KEY=VALUE"
-            raise must(f"Each setting in {spec!r}", "be KEY=VALUE", repr(pair), example)
-        if key in parameters:
-            raise must(f"{key} in {spec!r}", "be given once", "repeated", "Remove one")
-        parameters[key] = None if value.lower() == "none" else value
-    return name.strip(), parameters
+def part_kind(cls: type[Model], key: str) -> tuple[Kind | None, bool]:
+    """What kind of model a parameter holds, if any, and whether it holds a sequence of them."""
 
+    def within(annotation: Any) -> list[Any]:
+        inner = (found for argument in get_args(annotation) for found in within(argument))
+        return [get_origin(annotation) or annotation, *inner]
 
-def create(kind: Kind, spec: object, parameters: dict[str, Any]) -> Model:
-    """Make a model from its name, its typed form, its class, or another instance."""
-    base = BASES[kind]
-    if isinstance(spec, base):
-        return spec.replace(**parameters) if parameters else spec
-    if isinstance(spec, type) and issubclass(spec, base):
-        return spec(**parameters)
-    if not isinstance(spec, str):
-        raise must(
-            f"A {kind}", f"be a name or a rcsub.{base.__name__}", repr(spec), "See `rcsub list`"
-        )
-    name, typed = parse(spec)
-    cls = registry().find(kind, name)
-    values = typed | parameters
-    for key, value in values.items():
-        is_array = key in cls.model_fields and holds_array(cls.model_fields[key])
-        if is_array and isinstance(value, str | os.PathLike):
-            from rcsub._io.select import read_array
-
-            try:
-                values[key] = read_array(os.fspath(value))
-            except UsageError as error:
-                raise UsageError(f"{name}: {key}: {error}") from None
-    return cls(**values)
-
-
-def substrate(name: str | Substrate | type[Substrate], /, **parameters: Any) -> Substrate:
-    """Return a validated, frozen substrate: `substrate("esn", size=200)` or `"esn:size=200"`."""
-    return cast(Substrate, create("substrate", name, parameters))
-
-
-def task(name: str | Task | type[Task], /, **parameters: Any) -> Task:
-    """Return a validated, frozen task: `task("channel", snr=20)` or `task("channel:snr=20")`."""
-    return cast(Task, create("task", name, parameters))
+    annotation = cls.model_fields[key].annotation if key in cls.model_fields else None
+    types = [found for found in within(annotation) if isinstance(found, type)]
+    kinds = (kind for kind, base in BASES.items() if any(issubclass(t, base) for t in types))
+    return next(kinds, None), any(issubclass(t, Sequence) and t is not str for t in types)
 
 
 def substrates() -> list[str]:
@@ -155,8 +114,3 @@ def substrates() -> list[str]:
 def tasks() -> list[str]:
     """The names of the installed tasks."""
     return registry().names("task")
-
-
-def summary(cls: type) -> str:
-    """The first line of a class's own docstring."""
-    return (cls.__doc__ or "").strip().partition("\n")[0]

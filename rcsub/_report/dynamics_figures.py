@@ -8,7 +8,7 @@ from matplotlib.colors import TwoSlopeNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from rcsub._diagnostics.echo import TOLERANCE
+from rcsub._devices.device import ECHO_TOLERANCE
 from rcsub._report.dynamics import sweep_medians
 from rcsub._report.figures import short
 from rcsub._report.style import COLOURS, GREY, new_figure, plain
@@ -71,7 +71,7 @@ def _echo(axis: Any, found: xr.Dataset) -> None:
     washout = found.attrs["washout"]
     shown = slice(None if washout is None else 3 * washout + 20)
     axis.semilogy(np.maximum(found["echo_distance"].values[shown], 1e-16), linewidth=1)
-    axis.axhline(TOLERANCE, color=GREY, linestyle=":")
+    axis.axhline(ECHO_TOLERANCE, color=GREY, linestyle=":")
     axis.set(xlabel="step", ylabel="distance between starts (sd)")
     _title(axis, "No echo states" if washout is None else f"Echo states after {washout} steps")
 

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from rcsub._ranking.tables import Standing, Table
+from rcsub._ranking.tables import Table, TableRow
 from rcsub._report.figures import Styles, short
 from rcsub._report.style import new_figure, plain
 from rcsub._store.records import StudyRecord
@@ -21,28 +22,32 @@ def excerpt_figures(
     store: Store, study: StudyRecord, table: Table, traces: bool
 ) -> Iterator[tuple[str, str, Figure]]:
     """Yield the name, caption and figure of each excerpt of one table."""
-    styles = Styles(study)
+    styles, parts = Styles(study), study.tasks[table.task].parts
     rows = [row for row in table.rows if np.isfinite(row.scores).any()][:_MOST_CONTENDERS]
     typical = [(row, store.get(f"runs/{_nearest_to_median(row)[0]}")) for row in rows]
-    if table.metric.name == "capacity" and any(row.competes for row in rows):
+    if parts == "delays" and any(row.competes for row in rows):
         caption = f"r² against delay: the median of up to {_MOST_RUNS} runs."
         yield "memory curves", caption, _memory_curves(store, rows, styles)
     elif typical:
         caption = "Prediction (colour) and target (black) on test rows, in a run near the median."
-        yield "predictions", caption, _panels(typical, styles, _draw_prediction)
+        yield (
+            "predictions",
+            caption,
+            _panels(typical, styles, partial(_draw_prediction, free=parts == "starts")),
+        )
     if traces and (devices := [pair for pair in typical if pair[0].competes]):
         caption = "Six readings of each device on the first test rows, standardised."
         yield "state traces", caption, _panels(devices, styles, _draw_traces)
 
 
-def _nearest_to_median(row: Standing) -> list[str]:
+def _nearest_to_median(row: TableRow) -> list[str]:
     """The ids of the runs that gave a score, the most typical first."""
     ids, scores = [run for search in row.record.runs for run in search], row.scores.ravel()
     order = np.argsort(np.abs(scores - np.nanmedian(scores)))
     return [ids[i] for i in order if np.isfinite(scores[i])]
 
 
-def _panels(runs: list[tuple[Standing, xr.Dataset]], styles: Styles, draw: Any) -> Figure:
+def _panels(runs: list[tuple[TableRow, xr.Dataset]], styles: Styles, draw: Any) -> Figure:
     columns = min(len(runs), 2)
     rows = math.ceil(len(runs) / columns)
     figure, axes = new_figure(rows, columns, size=(9.0, 0.4 + 1.7 * rows))
@@ -55,9 +60,8 @@ def _panels(runs: list[tuple[Standing, xr.Dataset]], styles: Styles, draw: Any) 
     return figure
 
 
-def _draw_prediction(axis: Any, run: xr.Dataset, colour: str) -> str:
+def _draw_prediction(axis: Any, run: xr.Dataset, colour: str, free: bool) -> str:
     target, prediction = (run[key].values[:, 0] for key in ("target", "prediction"))
-    free = str(run["part"].values[0]).startswith("start ")
     shown = slice(None if free else _STEPS)
     axis.plot(target[shown], color="black", linewidth=0.7)
     axis.plot(prediction[shown], color=colour, linewidth=1.2, alpha=0.9)
@@ -78,10 +82,10 @@ def _draw_traces(axis: Any, run: xr.Dataset, colour: str) -> str:
     return "step"
 
 
-def _memory_curves(store: Store, rows: list[Standing], styles: Styles) -> Figure:
+def _memory_curves(store: Store, rows: list[TableRow], styles: Styles) -> Figure:
     figure, [[axis]] = new_figure(size=(7.2, 3.2))
     reach = 10
-    for row in (row for row in rows if row.record.role != "ceiling"):
+    for row in (row for row in rows if row.record.tested):
         runs = _nearest_to_median(row)[:_MOST_RUNS]
         curves = [store.get(f"runs/{run}")["score"].values for run in runs]
         curve = np.median([c[: min(map(len, curves))] for c in curves], axis=0)

@@ -23,10 +23,11 @@ def dataframe(study: StudyRecord, tables: Sequence[Table]) -> pd.DataFrame:
             "contender": row.record.contender,
             "role": row.record.role,
             "features": row.record.features,
+            **wording.widths(row),
             "median": row.median,
             "low": row.low,
             "high": row.high,
-            "median_40db": row.median_40db,
+            **{condition.key("median"): median for condition, median in row.median_by.items()},
             "failed": row.failed,
             "no_echo": row.no_echo,
             "versus_next": row.versus_next,
@@ -49,8 +50,7 @@ def every_score(study: StudyRecord, tables: Sequence[Table]) -> pd.DataFrame:
             "features": row.record.features,
             "search": search,
             "seed": study.seeds[index],
-            "score": row.scores[search, index],
-            "score_40db": row.scores_40db[search, index],
+            **{c.key("score"): scores[search, index] for c, scores in row.scores_by.items()},
             "run": run,
             **study.shared_protocol,
         }
@@ -81,7 +81,9 @@ def as_latex(study: StudyRecord, tables: Sequence[Table]) -> str:
     blocks = [r"% Needs \usepackage{booktabs,graphicx} \usepackage[T1]{fontenc}"]
     for table in tables:
         rows = [wording.columns(table), *(wording.cells(table, row) for row in table.rows)]
-        header, *body = [" & ".join(map(latex, row)) + r" \\" for row in rows]
+        header, *body = [list(map(latex, row)) for row in rows]
+        sides = "".join("r" if name in wording.NUMERIC else "l" for name in rows[0])
+        tabular = pd.DataFrame(body, columns=header).to_latex(index=False, column_format=sides)
         # A float cannot break across pages, and the choices of many searches would fill one.
         notes = " ".join(f"{note}." for note in wording.footnotes(table, every_search=False))
         caption = f"{wording.heading(table)}. {wording.statistics(study)}"
@@ -91,9 +93,7 @@ def as_latex(study: StudyRecord, tables: Sequence[Table]) -> str:
                     r"\begin{table*}\centering\small",
                     rf"\caption{{{latex(caption)}}}\smallskip",
                     _AT_MOST_A_LINE,
-                    rf"\begin{{tabular}}{{{'rlrrlrll'[: len(rows[0])]}}}",
-                    *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
-                    r"\end{tabular}}",
+                    tabular.rstrip() + "}",
                     rf"\par\smallskip\raggedright\scriptsize {latex(notes)}",
                     r"\end{table*}",
                 ]

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from rcsub._ranking.tables import Standing, Table
+from rcsub._ranking.tables import Table, TableRow
+from rcsub._readout.measurement import Condition
 from rcsub._report import wording
 from rcsub._report.style import GREY, new_figure, palette, plain
 from rcsub._store.records import StudyRecord
@@ -23,16 +24,16 @@ class Styles:
     """A colour for each substrate, and a dash pattern for each of its variants."""
 
     def __init__(self, study: StudyRecord) -> None:
-        rows = [row for row in study.rows if row.role in ("substrate", "recording")]
+        rows = [row for row in study.rows if row.ranked]
         self._colours = palette(row.family for row in rows)
         self._variants: dict[str, list[str]] = defaultdict(list)
         for family, label in dict.fromkeys((row.family, row.contender) for row in rows):
             self._variants[family].append(label)
 
-    def colour(self, row: Standing) -> str:
+    def colour(self, row: TableRow) -> str:
         return self._colours[row.record.family] if row.competes else GREY
 
-    def line(self, row: Standing) -> dict[str, Any]:
+    def line(self, row: TableRow) -> dict[str, Any]:
         variant = (
             self._variants[row.record.family].index(row.record.contender) if row.competes else 1
         )
@@ -80,23 +81,36 @@ def ranking_figure(study: StudyRecord, tables: Sequence[Table]) -> Figure:
 
 
 def _draw_ranking(axis: Any, table: Table, styles: Styles) -> None:
-    shown = [row for row in table.rows[:_MOST_ROWS] if row.record.role != "ceiling"]
+    shown = [row for row in table.rows[:_MOST_ROWS] if row.record.tested]
     for y, row in enumerate(shown):
         colour, scores = styles.colour(row), row.scores.ravel()
         heights = y + 0.24 + 0.07 * np.sin(np.arange(len(scores)) * 2.4)
         axis.plot(scores, heights, ".", color=colour, alpha=0.5, markersize=5)
         axis.plot([row.low, row.high], [y, y], color=colour, linewidth=2)
         axis.plot(row.median, y, "o", color=colour)
-        axis.plot(row.median_40db, y, "D", color=colour, markerfacecolor="white", markersize=5)
+        axis.plot(
+            row.median_by[Condition.NOISY],
+            y,
+            "D",
+            color=colour,
+            markerfacecolor="white",
+            markersize=5,
+        )
         if not row.competes and math.isfinite(row.median):
             axis.axvline(row.median, color=GREY, linewidth=0.6, linestyle=":", zorder=0)
-    failed = [f" ({row.failed} failed)" * bool(row.failed) for row in shown]
+    failed = [f" ({row.failed} failed)" if row.failed else "" for row in shown]
     labels = [short(row.record.contender) + mark for row, mark in zip(shown, failed, strict=True)]
     axis.set_yticks(range(len(shown)), labels)
     axis.set_ylim(len(shown) - 0.4, -0.6)
     if not table.metric.higher_is_better:
         _log_if_wide(
-            axis, "x", [v for row in shown for v in (*row.scores.flat, row.low, row.median_40db)]
+            axis,
+            "x",
+            [
+                v
+                for row in shown
+                for v in (*row.scores.flat, row.low, row.median_by[Condition.NOISY])
+            ],
         )
     title, _, measure = wording.heading(table).rpartition(": ")
     axis.set_title(short(title), loc="left", fontsize=11)
@@ -106,7 +120,7 @@ def _draw_ranking(axis: Any, table: Table, styles: Styles) -> None:
 
 def trend_figures(study: StudyRecord, tables: Sequence[Table]) -> Iterator[tuple[str, Figure]]:
     """The score against each thing that the study varied: width, noise, or a parameter."""
-    rows = [row for table in tables for row in table.rows if row.record.role != "ceiling"]
+    rows = [row for table in tables for row in table.rows if row.record.tested]
     parameters = dict.fromkeys(key for row in rows for key in row.record.grid)
     for task in study.tasks:
         for varied in ("width", "SNR", *(f"grid {key}" for key in parameters)):
@@ -116,7 +130,7 @@ def trend_figures(study: StudyRecord, tables: Sequence[Table]) -> Iterator[tuple
                 yield f"{task} against {name}", _trend(curves, name, Styles(study))
 
 
-def _curves(rows: list[Standing], varied: str) -> dict[str, list[tuple[Any, Standing]]]:
+def _curves(rows: list[TableRow], varied: str) -> dict[str, list[tuple[Any, TableRow]]]:
     """Group rows that differ in `varied` alone, under a label that names the rest."""
     places = [
         {"width": row.record.width, "SNR": math.inf if row.record.snr is None else row.record.snr}
@@ -136,7 +150,7 @@ def _curves(rows: list[Standing], varied: str) -> dict[str, list[tuple[Any, Stan
     return curves
 
 
-def _trend(curves: dict[str, list[tuple[Any, Standing]]], name: str, styles: Styles) -> Figure:
+def _trend(curves: dict[str, list[tuple[Any, TableRow]]], name: str, styles: Styles) -> Figure:
     figure, [[axis]] = new_figure(size=(7.2, 3.6))
     values = list(dict.fromkeys(x for points in curves.values() for x, _ in points))
     position = _positions(values)

@@ -2,35 +2,34 @@
 
 import inspect
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
+import numpy as np
 from pydantic.fields import FieldInfo
 
 from rcsub._base.errors import unknown
 from rcsub._devices.substrate import Substrate
-from rcsub._model.model import Model, holds_array, notes_of
-from rcsub._registry import plugins as _registry
+from rcsub._model.model import Model, as_text, submodels, summary
+from rcsub._model.parameters import holds_array, notes_of
+from rcsub._recordings.survey import Entry, Survey
 from rcsub._registry.experiment import Finding
+from rcsub._registry.plugins import BASES, registry
+from rcsub._registry.specs import class_of, create, parse
 from rcsub._report.terminal import grid, printable, wrapped
 from rcsub._tasks.base import Task
-
-if TYPE_CHECKING:
-    from rcsub._recordings.survey import Entry, Survey
 
 _BOUNDS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<"}
 
 
 def catalogue() -> dict[str, list[dict[str, Any]]]:
-    registry = _registry.registry()
-    listing: dict[str, list[dict[str, Any]]] = {f"{kind}s": [] for kind in _registry.BASES}
-    for (kind, name), owners in registry.claims.items():
-        summary = _registry.summary(next(iter(owners)))
+    installed = registry()
+    listing: dict[str, list[dict[str, Any]]] = {f"{kind}s": [] for kind in BASES}
+    for (kind, name), owners in installed.claims.items():
+        line = summary(next(iter(owners)))
         if len(owners) > 1:
-            summary = f"Unusable: claimed by {' and '.join(owners.values())}."
-        listing[f"{kind}s"].append(
-            {"name": name, "summary": summary, "plugins": [*owners.values()]}
-        )
-    failed = [{"name": plugin, "summary": reason} for plugin, reason in registry.failures.items()]
+            line = f"Unusable: claimed by {' and '.join(owners.values())}."
+        listing[f"{kind}s"].append({"name": name, "summary": line, "plugins": [*owners.values()]})
+    failed = [{"name": plugin, "summary": reason} for plugin, reason in installed.failures.items()]
     return listing | {"failed": failed}
 
 
@@ -43,21 +42,24 @@ def catalogue_text(listing: dict[str, list[dict[str, Any]]]) -> str:
             wrapped(entry["summary"] or "-", f"  {entry['name']}".ljust(width), " " * width)
             for entry in entries
         ]
-        blocks += ["\n".join([titles.get(kind, kind.capitalize()), *lines])] * bool(lines)
+        if lines:
+            blocks.append("\n".join([titles.get(kind, kind.capitalize()), *lines]))
     return "\n\n".join(blocks)
 
 
 def description(spec: str) -> dict[str, Any]:
     """Describe a name. With settings, as in "esn:size=50", the values are those that result."""
-    registry, (name, typed) = _registry.registry(), _registry.parse(spec)
-    kinds = [kind for kind, claimed in registry.claims if claimed == name]
+    installed, (name, typed) = registry(), parse(spec)
+    kinds = [kind for kind, claimed in installed.claims if claimed == name]
+    if ".py" in name:
+        kinds = [kind for kind, base in BASES.items() if issubclass(class_of(None, name), base)]
     if not kinds:
-        failed = "; ".join(f"{label} ({why})" for label, why in registry.failures.items())
-        names = [claimed for _, claimed in registry.claims]
+        failed = "; ".join(f"{label} ({why})" for label, why in installed.failures.items())
+        names = [claimed for _, claimed in installed.claims]
         raise unknown("substrate, task or experiment", name, names, failed and f"Failed: {failed}")
-    cls = registry.find(kinds[0], name)
+    cls = class_of(kinds[0], name)
     required = any(field.is_required() for field in cls.model_fields.values())
-    model = None if required and not typed else _registry.create(kinds[0], spec, {})
+    model = None if required and not typed else create(kinds[0], spec, {})
     found: dict[str, Any] = {
         "name": name,
         "kind": kinds[0],
@@ -76,7 +78,9 @@ def description(spec: str) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    return value if value is None or isinstance(value, str | int | float) else "<array>"
+    if isinstance(value, np.ndarray):
+        return "<array>"
+    return value if value is None or isinstance(value, str | int | float) else as_text(value)
 
 
 def _parameters(cls: type[Model], model: Model | None) -> list[dict[str, Any]]:
@@ -88,7 +92,7 @@ def _parameters(cls: type[Model], model: Model | None) -> list[dict[str, Any]]:
     searched = model.search_space() if isinstance(model, Substrate) else {}
     idle = model.idle_parameters() if isinstance(model, Substrate) else {}
     inherited = {*Substrate.model_fields, *Task.model_fields}
-    return [
+    own = [
         {
             "name": key,
             "value": _plain(values[key]),
@@ -99,6 +103,12 @@ def _parameters(cls: type[Model], model: Model | None) -> list[dict[str, Any]]:
             "description": fields[key].description or "",
         }
         for key in sorted(fields, key=lambda key: key in inherited)
+    ]
+    parts = submodels(model).items() if model else ()
+    return own + [
+        entry | {"name": f"{place}.{entry['name']}"}
+        for place, part in parts
+        for entry in _parameters(type(part), part)
     ]
 
 
@@ -117,9 +127,7 @@ def _allowed(field: FieldInfo) -> str:
 
 
 def _typed(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.6g}"
-    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+    return f"{value:.6g}" if isinstance(value, float) else as_text(value)
 
 
 def description_text(found: dict[str, Any]) -> str:
@@ -130,7 +138,7 @@ def description_text(found: dict[str, Any]) -> str:
         for key in ("readings", "metric", "baseline")
         if key in found
     ]
-    lines += [*facts, *[""] * bool(facts), "Parameters"]
+    lines += [*facts, "", "Parameters"] if facts else ["Parameters"]
     for entry in found["parameters"]:
         remarks = [entry["allowed"], entry["search"] and f"tuned over {entry['search']}"]
         remarks.append(entry["idle_with"] and f"no effect with {entry['idle_with']}")
@@ -140,9 +148,10 @@ def description_text(found: dict[str, Any]) -> str:
         )
         lines.append(
             f"  {entry['name']} = {_typed(entry['value'])} {unit}".rstrip()
-            + f"  [{remark}]" * bool(remark)
+            + (f"  [{remark}]" if remark else "")
         )
-        lines += [wrapped(entry["description"], " " * 6, " " * 6)] * bool(entry["description"])
+        if entry["description"]:
+            lines.append(wrapped(entry["description"], " " * 6, " " * 6))
     if found.get("presets"):
         lines += ["", "Presets"]
         for name, values in found["presets"].items():
@@ -151,7 +160,7 @@ def description_text(found: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def survey_text(found: "Survey") -> str:
+def survey_text(found: Survey) -> str:
     rows = [
         [
             str(index),
@@ -173,7 +182,7 @@ def survey_text(found: "Survey") -> str:
     )
 
 
-def _remarks(entry: "Entry") -> str:
+def _remarks(entry: Entry) -> str:
     def count(channels: int, kind: str) -> str:
         return "" if not channels else kind if entry.width == 1 else f"{channels} {kind} channels"
 
@@ -182,8 +191,8 @@ def _remarks(entry: "Entry") -> str:
         "" if entry.kind == "number" else entry.kind,
         count(entry.empty, "empty"),
         count(entry.constant, "constant"),
-        f"{holes} missing" * bool(holes),
-        "only rises" * entry.clock,
+        f"{holes} missing" if holes else "",
+        "only rises" if entry.clock else "",
     ]
     return ", ".join(filter(None, remarks))
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from rcsub._ranking.tables import Table, interval_method
-from rcsub._readout.readout import VALIDATION_SHARE
+from rcsub._ranking.resampling import resampling_of
+from rcsub._ranking.tables import Table
+from rcsub._readout.fitting import VALIDATION_SHARE
+from rcsub._readout.measurement import Condition
 from rcsub._report import wording
-from rcsub._run.run import TUNING_SEEDS
+from rcsub._run.jobs import TUNING_SEEDS
 from rcsub._store.records import StudyRecord
 
 
@@ -20,13 +22,13 @@ def methods(study: StudyRecord, tables: Sequence[Table]) -> list[str]:
 
 
 def _data(study: StudyRecord, tables: Sequence[Table]) -> str:
-    rows = [row for row in study.rows if row.role in ("substrate", "recording")]
+    rows = [row for row in study.rows if row.ranked]
     sentences = [
         f"We compared {_listed(row.contender for row in rows)}, "
         f"using rcsub {study.versions['rcsub']}, on readouts of "
         f"{_listed(row.features for row in rows)} features."
     ]
-    first = " in the first trial" * (study.resampled == "trials")
+    first = " in the first trial" if resampling_of(study).unit == "trial" else ""
     for label, record in study.tasks.items():
         lengths = record.task.parameters
         sentences.append(
@@ -34,16 +36,14 @@ def _data(study: StudyRecord, tables: Sequence[Table]) -> str:
             f"{record.metric.name}, with {lengths['washout']} washout, {lengths['train']} training "
             f"and {lengths['test']} test examples{first}; its baseline is {record.baseline}."
         )
-        if record.metric.name == "capacity" and (delay := lengths.get("max_delay")):
+        if record.parts == "delays" and (delay := lengths.get("max_delay")):
             lost = delay - lengths["washout"]
-            sentences.append(
-                f"Its delays ran to {delay}"
-                + " at the largest width" * (len({row.features for row in rows}) > 1)
-                + f", which used up {lost} of the training examples" * (lost > 0)
-                + "."
-            )
+            widest = " at the largest width" if len({row.features for row in rows}) > 1 else ""
+            cost = f", which used up {lost} of the training examples" if lost > 0 else ""
+            sentences.append(f"Its delays ran to {delay}{widest}{cost}.")
         if redraws := max(row.redraws for t in tables if t.task == label for row in t.rows):
             sentences.append(f"{redraws} of its input series diverged and had to be redrawn.")
+    sentences += dict.fromkeys(f"In {r.contender}, {said}." for r in rows for said in r.remarks)
     if any(record.metric.name in ("NMSE", "NRMSE") for record in study.tasks.values()):
         sentences.append("NMSE is the mean squared error over the target's variance.")
     if not study.recorded:
@@ -52,7 +52,7 @@ def _data(study: StudyRecord, tables: Sequence[Table]) -> str:
             f"{seeds} drew a device, an initial state and, where the task generates its data, a "
             "series that all contenders shared."
         )
-    elif any(row.role == "substrate" for row in rows):
+    elif any(row.drawn for row in rows):
         sentences.append("Simulated substrates were driven by the recorded input.")
     return " ".join(sentences)
 
@@ -69,19 +69,20 @@ def _readout(study: StudyRecord) -> str:
         "Readings were standardised on the training rows and fitted by ridge regression with an "
         f"intercept. {penalty}",
         f"The input itself was {'' if settings['include_input'] else 'not '}a feature.",
+        wording.features(study),
     ]
     if levels := [f"{row.snr:g}" for row in study.rows if row.snr is not None]:
-        some = " Other tables have none." * (len(levels) < len(study.rows))
+        some = " Other tables have none." if len(levels) < len(study.rows) else ""
         sentences.append(f"White noise was added to the readings at {_listed(levels)} dB.{some}")
     if settings["bits"]:
         sentences.append(
             f"Readings passed an ADC of {settings['bits']} bits spanning their training range."
         )
     sentences.append(
-        f"Each score is also given at 40 dB{' instead' * bool(levels)}, which is noise of 1% of "
+        f"Each score is also given at 40 dB{' instead' if levels else ''}, which is noise of 1% of "
         "each reading's standard deviation, with the readout refitted."
     )
-    return " ".join(sentences)
+    return " ".join(filter(None, sentences))
 
 
 def _tuning(study: StudyRecord) -> str:
@@ -89,8 +90,9 @@ def _tuning(study: StudyRecord) -> str:
     if not searches:
         return "No parameter was tuned: each substrate ran with its preset and the values given."
     return (
-        f"For each task, each substrate with free parameters had {trials} Optuna trials with a "
-        "Gaussian-process sampler, the first being its preset. "
+        f"For each task, each substrate with free parameters had {trials} trials: its preset, "
+        "a Latin hypercube of up to six, and then the greatest expected improvement under a "
+        "Gaussian process. "
         f"A trial was scored on {TUNING_SEEDS} seeds other "
         "than the reported ones, on the last quarter of the training rows; no test row was used. "
         + (
@@ -102,19 +104,13 @@ def _tuning(study: StudyRecord) -> str:
 
 
 def _statistics(study: StudyRecord, tables: Sequence[Table]) -> str:
-    searches = wording.searches(study) > 1
-    test = (
-        "a t-test that pools the paired jackknife over those blocks with the spread over devices"
-        + " and searches" * searches
-        if study.resampled == "blocks of test rows"
-        else "Wilcoxon's signed-rank test"
-        + ", and also by Welch's test over searches, taking the larger p" * searches
-    )
-    noisy = any(table.judged_noisy for table in tables)
+    intervals, test = resampling_of(study).describe()
     failed = sum(row.failed for table in tables for row in table.rows)
-    return (
-        f"We give medians with {interval_method(study)}. Pairs were compared by {test}"
-        ", at 5% after Holm's correction over all pairs in a table."
-        + " Beside a recording, tables without added noise are judged at 40 dB." * noisy
-        + (f" {failed} runs failed and count as the worst score." if failed else " No run failed.")
+    noisy = any(table.judged is Condition.NOISY for table in tables)
+    return wording.said(
+        (True, f"We give medians with {intervals}. Pairs were compared by {test},"),
+        (True, "at 5% after Holm's correction over all pairs in a table."),
+        (noisy, "Beside a recording, tables without added noise are judged at 40 dB."),
+        (failed, f"{failed} runs failed and count as the worst score."),
+        (not failed, "No run failed."),
     )

@@ -12,9 +12,9 @@ import jinja2
 from matplotlib.figure import Figure
 
 from rcsub._base.errors import must
-from rcsub._ranking.tables import Standing, Table, tables
-from rcsub._report import dynamics as findings
-from rcsub._report import export, wording
+from rcsub._ranking.resampling import resampling_of
+from rcsub._ranking.tables import Table, TableRow, tables
+from rcsub._report import dynamics, export, wording
 from rcsub._report.dynamics_figures import diagnosis_figure, sweep_figure
 from rcsub._report.excerpts import excerpt_figures
 from rcsub._report.figures import Styles, ranking_figure, trend_figures
@@ -100,7 +100,7 @@ def _study(store: Store, study_id: str, gallery: _Gallery) -> dict[str, Any]:
             for name, figure in trend_figures(study, own)
         ]
         best = max(own, key=lambda t: (t.width or 0, t.snr is None, t.snr or 0))
-        where = f" {wording.heading(best).rpartition(': ')[0]}." * (len(own) > 1)
+        where = f" {wording.heading(best).rpartition(': ')[0]}." if len(own) > 1 else ""
         figures += [
             gallery.add(f"{task} {name}", caption + where, figure)
             for name, caption, figure in excerpt_figures(store, study, best, traces=number == 0)
@@ -118,6 +118,7 @@ def _study(store: Store, study_id: str, gallery: _Gallery) -> dict[str, Any]:
     return {
         "study": study,
         "id": study_id,
+        "unit": resampling_of(study).unit,
         "sections": sections,
         "styles": Styles(study),
         "devices": list(_devices(store, ranked)),
@@ -129,7 +130,7 @@ def _study(store: Store, study_id: str, gallery: _Gallery) -> dict[str, Any]:
 
 def _devices(store: Store, ranked: Sequence[Table]) -> Iterator[dict[str, Any]]:
     """Each contender once, and again wherever tuning made it another."""
-    rows: dict[Any, Standing] = {}
+    rows: dict[Any, TableRow] = {}
     for row in (row for table in ranked for row in table.rows if row.competes):
         rows.setdefault((row.record.contender, row.record.features, str(row.record.chosen)), row)
     for row in rows.values():
@@ -146,8 +147,8 @@ def _diagnoses(store: Store, gallery: _Gallery) -> Iterator[dict[str, Any]]:
         caption = f"The diagnosis of {label}, seed {found.attrs['seed']}."
         yield {
             "label": label,
-            "rows": findings.diagnosis_rows(found),
-            "notes": findings.diagnosis_notes(found.attrs),
+            "rows": dynamics.diagnosis_rows(found),
+            "notes": dynamics.diagnosis_notes(found.attrs),
             "figure": gallery.add(f"diagnosis {label}", caption, diagnosis_figure(found)),
         }
 

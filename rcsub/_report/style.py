@@ -39,4 +39,4 @@ def palette(families: Iterable[str]) -> dict[str, str]:
 
 def plain(label: str) -> str:
     """Keep matplotlib from reading a user's label as mathematics, or hiding it from a legend."""
-    return ("\N{ZERO WIDTH SPACE}" * label.startswith("_") + label).replace("$", r"\$")
+    return (f"\N{ZERO WIDTH SPACE}{label}" if label.startswith("_") else label).replace("$", r"\$")

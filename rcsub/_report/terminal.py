@@ -47,10 +47,9 @@ def ranking(study: StudyRecord, tables: Sequence[Table]) -> str:
     blocks = [printable(study.title)] if study.title else []
     for table in tables:
         rows = [wording.cells(table, row) for row in table.rows]
-        lines = [
-            printable(wording.heading(table)),
-            grid(wording.columns(table), rows, {0, 2, 3, 5}),
-        ]
+        header = wording.columns(table)
+        right = [index for index, name in enumerate(header) if name in wording.NUMERIC]
+        lines = [printable(wording.heading(table)), grid(header, rows, right)]
         lines += [wrapped(note, "  * ", "    ") for note in wording.footnotes(table)]
         blocks.append("\n".join(lines))
     return "\n\n".join([*blocks, wrapped(wording.statistics(study))])

@@ -1,166 +1,172 @@
-"""One run: simulate, measure, fit, score. This is all that a worker does."""
+"""One run and its score. Every command that gives a score gets it here."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
-from rcsub._base.arrays import Floats, Indices, digest
-from rcsub._base.errors import DivergenceError
+from rcsub._base.arrays import Indices
+from rcsub._base.errors import DivergenceError, DrawError
 from rcsub._base.seeds import stream
-from rcsub._devices.states import Drive
-from rcsub._devices.substrate import Device, Substrate, respond
-from rcsub._diagnostics.echo import distance_after
-from rcsub._readout.measurement import REFERENCE_SNR, Sensor, subset
-from rcsub._sources.baseline import DelayLine
-from rcsub._sources.recording import Recorded
-from rcsub._store.records import Protocol
-from rcsub._tasks.base import Rig, Score, Task
+from rcsub._devices.drive import Drive
+from rcsub._readout.features import Features
+from rcsub._readout.fitting import ReadoutSettings
+from rcsub._readout.measurement import Condition, Measurement, Sensor
+from rcsub._sources.inputs import TaskInput, TrainingInput
+from rcsub._sources.source import Response, Source
+from rcsub._tasks.base import Task
+from rcsub._tasks.kinds import Observation, Score
 
-TUNING_SEEDS = 3
-"""On how many seeds a trial is scored. With one, a search can fit that seed's luck."""
-BLOCKS = 10
-"""Into how many blocks a recording's test rows are cut for its interval."""
+
+@dataclass(frozen=True)
+class Replicate:
+    """One repetition: the seed of device, noise and data, and where the data come from."""
+
+    seed: int
+    input: TaskInput = field(default_factory=TaskInput)
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """Everything that determines one score.
+    """Everything that determines a score.
 
     Attributes:
-        substrate: None if `recorded` holds the readings.
-        subject: Hashes the substrate and the code behind it.
-        tuning: Whether to score validation rows in place of the test rows.
-        keep_states: Whether to hand back the whole state dataset too.
+        also: Conditions to score beside the measurement that was asked for, refitted.
     """
 
-    id: str
-    substrate: Substrate | None
-    subject: str
-    source: str
+    source: Source
     task: Task
-    seed: int
-    features: int
-    protocol: Protocol
-    recorded: Recorded | None = None
-    tuning: bool = False
-    keep_states: bool = False
-
-    @property
-    def group(self) -> str:
-        return f"{'trials' if self.tuning else 'runs'}/{self.id}"
+    measurement: Measurement
+    readout: ReadoutSettings
+    replicate: Replicate
+    also: Sequence[Condition] = ()
 
     def drive(self) -> Drive:
-        drive = self.recorded.drive if self.recorded else self.task.drive(stream(self.seed, "data"))
-        return self.without_test_rows(drive) if self.tuning else drive
+        return self.replicate.input.drive(self.task, self.replicate.seed)
 
-    def without_test_rows(self, drive: Drive) -> Drive:
-        return drive.head(self.task.row_split(drive).training.stop + self.task.lookahead)
-
-
-@dataclass(frozen=True, eq=False)
-class Response:
-    """What a device, or a recording, gave for a drive."""
-
-    readings: Floats
-    labels: Sequence[str]
-    device: Device | None = None
-    simulation: str | None = None
+    def for_validation(self) -> Self:
+        """The same run within its training rows."""
+        input = TrainingInput(whole=self.replicate.input, task=self.task)
+        replicate = replace(self.replicate, input=input)
+        return replace(self, task=self.task.for_validation(), replicate=replicate, also=())
 
 
 @dataclass(frozen=True, eq=False)
-class Assessment:
-    """A score, and the features that it came from."""
+class RunResult:
+    """What came of a run.
 
-    score: Score
-    keep: Indices
-    features: Floats
+    Attributes:
+        failure: Why it has no score, if it diverged or its device was refused.
+        scores: By condition. One under which only the readout diverged is left out.
+        observation: What the readout of the asked measurement was fitted to.
+    """
+
+    drive: Drive
+    failure: DivergenceError | DrawError | None = None
+    scores: Mapping[Condition, Score] = field(default_factory=dict)
+    response: Response | None = None
+    observation: Observation | None = None
+
+    @property
+    def score(self) -> Score:
+        """Under the measurement that was asked for. Raises the failure, if there was one."""
+        if self.failure:
+            raise self.failure
+        return self.scores[Condition.ASKED]
 
 
-class Bench:
-    """Simulates for runs of one substrate and one seed, once for each distinct drive."""
+class LastResponse:
+    """Lets consecutive runs with one source, seed and drive share a simulation."""
 
     def __init__(self) -> None:
-        self._latest: Response | None = None
+        self._held: dict[tuple[str, int, str], Response] = {}
 
-    def response(self, run: Run, drive: Drive) -> Response:
-        if run.substrate is None:
-            assert run.recorded is not None and run.recorded.readings is not None
-            return Response(run.recorded.readings, run.recorded.labels)
-        simulation = digest([run.subject, run.seed, drive.fingerprint()])
-        if self._latest is None or self._latest.simulation != simulation:
-            self._latest = None  # frees its readings first
-            device = run.substrate.device(drive.n_channels, run.seed)
-            readings = respond(device, drive, run.seed)
-            self._latest = Response(readings, device.labels, device, simulation)
-        return self._latest
+    def get(self, source: Source, drive: Drive, seed: int) -> Response:
+        key = source.fingerprint, seed, drive.fingerprint()
+        if key not in self._held:
+            self._held.clear()  # frees its readings first
+            self._held[key] = source.respond(drive, seed)
+        return self._held[key]
 
 
-def assess(run: Run, drive: Drive, response: Response, keep: Indices | None = None) -> Assessment:
-    """Measure the readings as the run's protocol says, and score them."""
-    task, protocol = run.task.for_tuning() if run.tuning else run.task, run.protocol
-    if keep is None:
-        keep = _kept_readings(run, drive, response)
-    sensor = Sensor.calibrated(
-        response.readings[task.row_split(drive).training],
-        keep,
-        snr=protocol.snr,
-        bits=protocol.bits,
-        include_input=protocol.include_input,
-    )
-    features = sensor(response.readings, drive.scale(drive.input), stream(run.seed, "measurement"))
-    rig = Rig(response.device, sensor, run.seed) if response.device else None
-    return Assessment(task.score(features, drive, protocol.ridge, rig), keep, features)
-
-
-def assess_noisy(run: Run, drive: Drive, response: Response, ideal: Assessment) -> Score | None:
-    """The score at 40 dB, refitted; None if only that diverges."""
-    if run.protocol.snr == REFERENCE_SNR:
-        return ideal.score
-    noisy = replace(run, protocol=run.protocol.model_copy(update={"snr": REFERENCE_SNR}))
-    keep = None if isinstance(run.substrate, DelayLine) else ideal.keep
-    with suppress(DivergenceError):
-        return assess(noisy, drive, response, keep).score
-    return None
-
-
-def _kept_readings(run: Run, drive: Drive, response: Response) -> Indices:
-    if not isinstance(run.substrate, DelayLine):
-        if len(response.labels) < run.features:
-            raise RuntimeError(
-                f"its device must have the {run.features} readings that n_readings promises, but "
-                f"it has {len(response.labels)}. Mend the plugin."
-            )
-        return subset(len(response.labels), run.features, run.seed)
-
-    known = drive if run.tuning else run.without_test_rows(drive)
-    seen = replace(response, readings=response.readings[: len(known.input)])
-
-    def loss(keep: Indices) -> float:
+def score(run: Run, shared: LastResponse | None = None) -> RunResult:
+    """Drive the source, measure its readings, fit a readout and score it."""
+    drive = run.drive()
+    try:
+        response = (shared or LastResponse()).get(run.source, drive, run.replicate.seed)
+        observation, asked = _best_score(run, drive, response)
+    except (DivergenceError, DrawError) as failure:
+        return RunResult(drive, failure)
+    scores = {Condition.ASKED: asked}
+    for condition in run.also:
+        other = replace(run, measurement=condition.applied(run.measurement))
         with suppress(DivergenceError):
-            return assess(replace(run, tuning=True), known, seen, keep).score.loss
-        return math.inf
-
-    taps = run.substrate.tap_choices(drive.n_channels)
-    choices = [np.arange(count * drive.n_channels) for count in taps]
-    return choices[0] if len(choices) == 1 else min(choices, key=loss)
+            same = other.measurement == run.measurement
+            scores[condition] = asked if same else _best_score(other, drive, response)[1]
+    return RunResult(drive, None, scores, response, observation)
 
 
-def echo_distance(run: Run, drive: Drive, response: Response) -> float | None:
-    if response.device is None or isinstance(run.substrate, DelayLine):
-        return None
-    washout = run.task.row_split(drive).washout
-    return distance_after(response.device, drive, response.readings, washout, run.seed)
+def _best_score(run: Run, drive: Drive, response: Response) -> tuple[Observation, Score]:
+    """The score on those of the source's selections of readings that validate best."""
+    width = run.measurement.width or len(response.labels)
+    keep, *others = run.source.selections(response, width, run.replicate.seed)
+    if others:
+        trial = run.for_validation()
+        known = trial.drive()
+
+        def loss(keep: Indices) -> float:
+            with suppress(DivergenceError):
+                return _fit_and_score(trial, known, response, keep)[1].loss
+            return math.inf
+
+        keep = min([keep, *others], key=loss)
+    seen, found = _fit_and_score(run, drive, response, keep)
+    return seen, run.source.annotated(found, response, keep)
 
 
-def without_each_block(task: Task, score: Score) -> list[float | None]:
-    """The score with each block of test rows left out in turn: a jackknife's ingredients."""
-    block = np.arange(len(score.target)) * BLOCKS // len(score.target)
-    with np.errstate(all="ignore"):
-        values = [
-            task.metric.total(task.measure(score.prediction[block != b], score.target[block != b]))
-            for b in range(BLOCKS)
-        ]
-    return [value if math.isfinite(value) else None for value in values]
+def _fit_and_score(
+    run: Run, drive: Drive, response: Response, keep: Indices
+) -> tuple[Observation, Score]:
+    seen, kind = _observe(run, drive, response, keep), run.task.scoring()
+    readout = replace(
+        kind.fit(seen, run.readout.ridge),
+        features=seen.features,
+        nodes=tuple(response.labels[index] for index in keep),
+        input_range=(np.asarray(drive.low), np.asarray(drive.high))
+        if seen.sensor.include_input
+        else None,
+    )
+    found = kind.score(readout, seen)
+    if (terms := seen.values.shape[1]) > len(readout.columns):
+        found = replace(found, details={**found.details, "terms": float(terms)})
+    return seen, found
+
+
+def _observe(run: Run, drive: Drive, response: Response, keep: Indices) -> Observation:
+    task, seed, asked = run.task, run.replicate.seed, run.measurement
+    readings = response.readings[: len(drive.input)]
+    training = task.scoring().rows(task.split, drive).training
+    sensor = Sensor.calibrated(
+        readings[training],
+        keep,
+        snr=asked.snr,
+        bits=asked.bits,
+        include_input=run.readout.include_input,
+    )
+    measured = sensor(readings, drive.scale(drive.input), stream(seed, "measurement"))
+    features = Features(run.readout.lags, run.readout.degree).standardised(measured[training])
+    return Observation(
+        task=task.name,
+        metric=task.metric,
+        split=task.split,
+        drive=drive,
+        values=features(measured, drive.trial),
+        targets=run.replicate.input.targets(task, drive),
+        device=response.device,
+        sensor=sensor,
+        features=features,
+        seed=seed,
+    )

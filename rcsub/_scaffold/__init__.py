@@ -6,7 +6,7 @@ from pathlib import Path
 from string import Template
 
 from rcsub._base.errors import must
-from rcsub._registry import plugins as _registry
+from rcsub._registry.plugins import substrates
 from rcsub._store.staging import is_vacant
 from rcsub._tasks.base import Baseline
 
@@ -23,7 +23,7 @@ def scaffold(name: str, within: Path) -> Path:
     if not re.fullmatch(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", name):
         requirement = "be lower-case letters and digits, with - or _ between words"
         raise must("A plugin's name", requirement, repr(name), "Try my-device")
-    if name in (*_registry.substrates(), Baseline().name):
+    if name in (*substrates(), Baseline().name):
         raise must(f"The name {name!r}", "be new", "a substrate's already", "Choose another")
     folder = within / name
     if not is_vacant(folder):

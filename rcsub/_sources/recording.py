@@ -1,74 +1,132 @@
-"""A state dataset made ready for a task: cut into trials, with lengths and ranges resolved."""
+"""A state dataset as a source. It answers only for the drive that it had, trial by trial."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self, cast
 
 import numpy as np
 import xarray as xr
 
 from rcsub._base.arrays import Floats, digest
-from rcsub._base.errors import UsageError
-from rcsub._devices.states import Drive, trial_slices
+from rcsub._base.errors import UsageError, blaming, must
+from rcsub._devices.drive import Drive, trial_slices
+from rcsub._devices.substrate import Substrate
+from rcsub._sources.inputs import RecordedInput, TaskInput
+from rcsub._sources.source import Response, Source
 from rcsub._tasks.base import Task
+
+_MOST_NOTES = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Recorded:
-    """One trial of a recording. Without `readings`, it only lends its drive to a simulation."""
+class Recording(Source):
+    dataset: xr.Dataset
+    label: str = "recording"
+    takes_drive = False
 
-    name: str
-    drive: Drive
-    readings: Floats | None
-    labels: list[str]
-    duration: float | None
-    notes: list[str]
+    def __str__(self) -> str:
+        return self.label
 
     @cached_property
     def fingerprint(self) -> str:
-        own = [] if self.readings is None else [self.readings, self.labels, self.duration]
-        return digest([self.drive.fingerprint(), self.drive.target, own])
+        response = self.respond(drive := Drive.of(self.dataset), 0)
+        return digest([drive.fingerprint(), response.readings, response.labels, response.duration])
 
-    def drive_only(self) -> Self:
-        return replace(self, readings=None)
+    def row_fields(self, inputs: Sequence[TaskInput]) -> dict[str, Any]:
+        notes = [*self.dataset.attrs.get("notes", []), *(n for each in inputs for n in each.notes)]
+        return {
+            "role": "recording",
+            "family": self.label,
+            "description": "A recording.",
+            "notes": list(dict.fromkeys(notes))[:_MOST_NOTES],
+        }
 
+    def run_fields(self) -> dict[str, Any]:
+        return {"substrate": None, "recording": self.fingerprint}
 
-def trials_for(
-    states: xr.Dataset, task: Task, width: int, name: str
-) -> list[tuple[Task, Recorded]]:
-    """Each trial with the task as resolved for it, or the reason why it cannot answer."""
-    if task.closed_loop:
-        raise UsageError(
-            f"{task.name} must close a loop around a live device, but {name} is a recording. "
-            "Leave out one of the two."
+    def count_readings(self, n_inputs: int) -> int:
+        return self.dataset.sizes["node"]
+
+    def count_channels(self, task: Task) -> int:
+        return self.dataset.sizes["channel"]
+
+    def inputs(self, task: Task, width: int) -> list[tuple[Task, TaskInput]]:
+        """One for each trial, or the reason why the recording cannot answer the task."""
+        if (kind := task.scoring()).closes_loop:
+            raise UsageError(
+                f"{task.name} must close a loop around a live device, but {self} is a recording. "
+                "Leave out one of the two."
+            )
+        trials = [slice(None)] if kind.by_trial else self.trials()
+        prepare, found = self._examples if kind.by_trial else self._series, []
+        for number, rows in enumerate(trials):
+            with blaming(f"{self}, trial {number}" if len(trials) > 1 else str(self)):
+                resolved, drive, notes = prepare(task, width, rows)
+                input = RecordedInput(
+                    resampled="trials" if len(trials) > 1 else "blocks of test rows",
+                    rows=rows,
+                    notes=notes,
+                    recorded=drive,
+                )
+                input.targets(resolved, drive)
+            found.append((resolved, cast(TaskInput, input)))
+        return found
+
+    def respond(self, drive: Drive, seed: int) -> Response:
+        states = self.dataset
+        timed = "time" in states.coords and states["time"].attrs.get("units") == "s"
+        duration = float(np.median(np.diff(states["time"].values))) if timed else None
+        labels = [str(label) for label in states["node"].values]
+        return Response(states["states"].values[: len(drive.input)], labels, duration)
+
+    def as_substrate(self, use: str) -> Substrate:
+        remedy = "Score it with compare or evaluate, or diagnose its memory, ipc or rank"
+        raise must(
+            f"What is {use}", "be a substrate", "a recording, which takes no new drive", remedy
         )
-    trial = states["trial"].values if "trial" in states.coords and not task.by_trial else None
-    pieces = trial_slices(trial, states.sizes["time"])
-    prepared = []
-    for number, rows in enumerate(pieces):
-        piece = states.isel(time=rows)
-        try:
-            prepared.append(_prepare(piece, task, width, name))
-        except UsageError as error:
-            where = f"{name}, trial {number}" if len(pieces) > 1 else name
-            raise UsageError(f"{where}: {error}") from None
-    return prepared
 
+    def during(self, rows: slice) -> Self:
+        return replace(self, dataset=self.dataset.isel(time=rows))
 
-def _prepare(states: xr.Dataset, task: Task, width: int, name: str) -> tuple[Task, Recorded]:
-    drive = Drive.of(states)
-    task, held = task.resolved(width, drive), len(drive.input)
-    drive = task.used_part(drive)
-    notes = task.remarks(drive)
-    if task.by_trial:
-        drive = task.drive(np.random.default_rng(0))
-    elif states.attrs.get("range_from_data"):  # that range took in the test rows
-        span = Drive.spanning(drive.input, task.split.training)
-        drive = replace(drive, low=span.low, high=span.high)
-    timed = "time" in states.coords and states["time"].attrs.get("units") == "s"
-    duration = float(np.median(np.diff(states["time"].values))) if timed else None
-    labels = [str(label) for label in states["node"].values]
-    if (used := task.row_split(drive).rows) + task.lookahead < held:
-        notes.append(f"{task.name} uses the first {used} of its {held} rows; --split changes that")
-    readings = states["states"].values[: len(drive.input)]
-    return task, Recorded(name, drive, readings, labels, duration, notes)
+    def varies(self, width: int) -> bool:
+        return width < self.dataset.sizes["node"]
+
+    def sample(self, drive: Drive, washout: int, seed: int) -> tuple[Floats, Floats, int]:
+        longest = self.dataset.isel(time=max(self.trials(), key=lambda s: s.stop - s.start))
+        washout = min(washout, longest.sizes["time"] // 10)
+        return longest["states"].values, longest["input"].values, washout
+
+    def own_series(self) -> list[Any]:
+        held = self.dataset.variables
+        return [held[key].values if key in held else 0 for key in ("input", "target", "trial")]
+
+    def trials(self) -> list[slice]:
+        numbers = self.dataset["trial"].values if "trial" in self.dataset.coords else None
+        return trial_slices(numbers, self.dataset.sizes["time"])
+
+    def _series(self, task: Task, width: int, rows: slice) -> tuple[Task, Drive, list[str]]:
+        drive = Drive.of(self.dataset.isel(time=rows))
+        task = task.resolved(width, held := len(drive.input))
+        if task.lengths:  # one that has data of its own compares all of them with the recording's
+            drive = drive.head(task.split.rows + task.lookahead)
+        task.accept(drive)
+        notes = task.remarks(drive)
+        if self.dataset.attrs.get("range_from_data"):  # that range took in the test rows
+            span = Drive.spanning(drive.input, task.split.training)
+            drive = replace(drive, low=span.low, high=span.high)
+        if (used := task.split.rows) + task.lookahead < held:
+            notes.append(
+                f"{task.name} uses the first {used} of its {held} rows; --split changes that"
+            )
+        return task, drive, notes
+
+    def _examples(self, task: Task, width: int, rows: slice) -> tuple[Task, Drive, list[str]]:
+        """Only the task knows its examples' classes, so the input must be the task's own."""
+        task = task.resolved(width)
+        drive = TaskInput().drive(task, self.dataset.attrs.get("seed") or 0)
+        if not np.array_equal(drive.input, self.dataset["input"].values):
+            found = "another, and a recording cannot be given a new drive"
+            remedy = "Choose a task that follows from the recorded input"
+            raise must(f"The input of {task.name}", "be that of its own examples", found, remedy)
+        return task, drive, []

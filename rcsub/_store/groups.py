@@ -34,9 +34,9 @@ _UNREADABLE = (OSError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zl
 
 
 def group_document(attributes: Mapping[str, Any], **extensions: Any) -> bytes:
-    """The zarr.json of a group without arrays."""
-    document = {"zarr_format": 3, "node_type": "group", "attributes": attributes, **extensions}
-    return json.dumps(document, separators=(",", ":"), sort_keys=True, allow_nan=False).encode()
+    """The zarr.json of a group without arrays. `verify` holds some to these very bytes."""
+    document = {"attributes": attributes, **extensions, "node_type": "group", "zarr_format": 3}
+    return json.dumps(document, separators=(",", ":"), allow_nan=False).encode()
 
 
 def _sha256(content: bytes) -> str:
@@ -44,17 +44,17 @@ def _sha256(content: bytes) -> str:
 
 
 def seal(files: Files) -> Files:
-    return files | {SEAL: group_document({name: _sha256(data) for name, data in files.items()})}
-
-
-def encode_attributes(attributes: Mapping[str, Any]) -> Files:
-    """`encode` for a dataset without variables, without the cost of starting zarr."""
-    nothing = {"kind": "inline", "must_understand": False, "metadata": {}}
-    return seal({METADATA: group_document(attributes, consolidated_metadata=nothing)})
+    return files | {
+        SEAL: group_document({name: _sha256(data) for name, data in sorted(files.items())})
+    }
 
 
 def encode(dataset: xr.Dataset) -> Files:
     """Turn a dataset into the files of a sealed group that plain xarray opens without warnings."""
+    if not dataset.variables:  # as a tuning trial's; starting zarr would take sixty times as long
+        nothing = {"kind": "inline", "must_understand": False, "metadata": {}}
+        document = group_document(_strict(dataset.attrs), consolidated_metadata=nothing)
+        return seal({METADATA: document})
     buffers: dict[str, Any] = {}
     _write(dataset, MemoryStore(buffers), "w-")
     return seal({name: buffers.pop(name).to_bytes() for name in sorted(buffers)})
@@ -81,7 +81,7 @@ def write_in_blocks(
     files = (file for file in folder.rglob("*") if file.is_file())
     listed = {file.relative_to(folder).as_posix(): _sha256(file.read_bytes()) for file in files}
     (folder / SEAL).parent.mkdir()
-    (folder / SEAL).write_bytes(group_document(listed))
+    (folder / SEAL).write_bytes(group_document(dict(sorted(listed.items()))))
 
 
 def _write(dataset: xr.Dataset, store: Any, mode: Literal["w-", "a"]) -> None:

@@ -1,17 +1,27 @@
 """The attributes of stored runs, tuning trials and studies."""
 
 import math
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
-from rcsub._devices.states import FORMAT, ModelRecord
+from rcsub._devices.states import FORMAT
+from rcsub._model.model import ModelRecord
+from rcsub._readout.measurement import Condition
+from rcsub._tasks.metrics import Metric
+
+_FREE_RUNNING = ("lorenz", "mackey-glass-free", "limit-cycle")
 
 
 class MetricRecord(BaseModel):
     name: str
     higher_is_better: bool
     worst: float | None = Field(description="The score of a failed run; null if infinite.")
+
+    @classmethod
+    def of(cls, metric: Metric) -> Self:
+        worst = metric.worst if math.isfinite(metric.worst) else None
+        return cls(name=metric.name, higher_is_better=metric.higher_is_better, worst=worst)
 
     @property
     def worst_value(self) -> float:
@@ -20,7 +30,7 @@ class MetricRecord(BaseModel):
         return self.worst
 
 
-class Protocol(BaseModel, frozen=True):
+class ProtocolRecord(BaseModel, frozen=True):
     """How readings become a score. It is the same for every contender."""
 
     snr: float | None = Field(
@@ -31,6 +41,8 @@ class Protocol(BaseModel, frozen=True):
         default=None, description="The penalty; null if chosen on validation rows."
     )
     include_input: bool = False
+    lags: int = Field(default=0, description="Earlier steps whose readings the readout also saw.")
+    degree: int = Field(default=1, description="The most factors in a product of readings.")
 
 
 class RunRecord(BaseModel):
@@ -43,10 +55,12 @@ class RunRecord(BaseModel):
     recording: str | None = Field(description="Hash of the recorded data used, if any.")
     task: ModelRecord
     metric: MetricRecord
-    protocol: Protocol
+    protocol: ProtocolRecord
     seed: int
     features: int
-    status: Literal["ok", "diverged"]
+    status: Literal["ok", "diverged", "failed"] = Field(
+        description="A run has failed if the substrate refused the device that its seed drew."
+    )
     reason: str | None = Field(default=None, description="Why it failed.")
     score: float | None = None
     score_40db: float | None = None
@@ -66,12 +80,16 @@ class RunRecord(BaseModel):
     )
     duration: float | None = Field(default=None, description="Physical seconds for one input.")
     details: dict[str, float] = Field(
-        default={}, description="The readout's rank, and the task's extras."
+        default={}, description="The readout's rank, and the task's and source's extras."
     )
     notes: list[str] = []
     simulation: str | None = Field(default=None, description="Its group under states/, if kept.")
     source: str = Field(description="Hash of the plugin's, the task's and the core's code.")
     versions: dict[str, str]
+
+    def figure(self, name: Literal["score", "blocks"], condition: Condition) -> Any:
+        """Format 1 keeps each condition's figures under names of their own."""
+        return getattr(self, condition.key(name))
 
 
 class TrialRecord(BaseModel):
@@ -91,6 +109,23 @@ class TaskRecord(BaseModel):
     description: str
     metric: MetricRecord
     baseline: str = Field(description="What the baseline row is.")
+    parts: Literal["outputs", "delays", "starts"] = Field(
+        default="outputs", description="What each run's score(part) runs along."
+    )
+
+
+class _Role(NamedTuple):
+    ranked: bool
+    tested: bool
+    drawn: bool
+
+
+_ROLES = {
+    "substrate": _Role(ranked=True, tested=True, drawn=True),
+    "recording": _Role(ranked=True, tested=True, drawn=False),
+    "baseline": _Role(ranked=False, tested=True, drawn=False),
+    "ceiling": _Role(ranked=False, tested=False, drawn=False),
+}
 
 
 class RowRecord(BaseModel):
@@ -112,6 +147,25 @@ class RowRecord(BaseModel):
         default=[], description="Tuned parameters at the end of their range."
     )
     notes: list[str] = []
+    remarks: list[str] = Field(default=[], description="What its substrate says of itself.")
+    judged: Condition = Field(default=Condition.ASKED, description="The score that decides.")
+    own_classes: dict[str, str] = Field(
+        default={}, description="Its classes that no plugin offered, each with its name."
+    )
+
+    @property
+    def ranked(self) -> bool:
+        return _ROLES[self.role].ranked
+
+    @property
+    def tested(self) -> bool:
+        """Whether it takes part in the verdicts."""
+        return _ROLES[self.role].tested
+
+    @property
+    def drawn(self) -> bool:
+        """Whether each seed drew another device."""
+        return _ROLES[self.role].drawn
 
 
 class StudyRecord(BaseModel):
@@ -131,7 +185,21 @@ class StudyRecord(BaseModel):
     )
     versions: dict[str, str]
 
+    @model_validator(mode="after")
+    def _fill_in(self) -> Self:
+        """Work out what the first release left unsaid."""
+        for row in self.rows:
+            if "judged" not in row.model_fields_set and self.recorded and row.snr is None:
+                row.judged = Condition.NOISY
+        for task in self.tasks.values():
+            if "parts" not in task.model_fields_set and task.metric.name == "capacity":
+                task.parts = "delays"
+            elif "parts" not in task.model_fields_set and task.task.name in _FREE_RUNNING:
+                task.parts = "starts"
+        return self
+
     @property
     def shared_protocol(self) -> dict[str, Any]:
         """The settings of measurement and readout that hold for every row."""
-        return {key: self.settings[key] for key in ("bits", "ridge", "include_input")}
+        fields = ProtocolRecord.model_fields.items()
+        return {key: self.settings.get(key, field.default) for key, field in fields if key != "snr"}

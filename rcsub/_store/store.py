@@ -4,6 +4,7 @@ import re
 import shutil
 import tempfile
 import weakref
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from rcsub._base.errors import must, unknown
 from rcsub._devices.states import FORMAT
-from rcsub._model.model import explain
+from rcsub._model.parameters import explain
 from rcsub._store import staging
 from rcsub._store.archive import PathLike, children, kind_of, locate
 from rcsub._store.groups import (
@@ -29,7 +30,7 @@ from rcsub._store.groups import (
 
 Record = TypeVar("Record", bound=BaseModel)
 
-ROOT_DOCUMENT = group_document({"rcsub_format": FORMAT, "kind": "store"})
+ROOT_DOCUMENT = group_document({"kind": "store", "rcsub_format": FORMAT})
 FOLDER_DOCUMENT = group_document({})
 RESERVED = ("runs", "trials", "probes", "states", "studies", "summary", "arrays")
 _NAME = re.compile(r"\w[\w.+=-]*")
@@ -117,6 +118,12 @@ class Store:
             raise must(f"Group {group!r}", "be new or hold a dataset", found, "Choose another name")
         self.publish(group, encode(dataset), replace=True)
 
+    def append(self, datasets: Mapping[str, xr.Dataset]) -> None:
+        """Store, in order, each of these groups that is not there yet."""
+        for group, dataset in datasets.items():
+            if group not in self:
+                self.publish(group, encode(dataset))
+
     def publish(self, group: str, files: Files, *, replace: bool = False) -> None:
         """Store an encoded group whole, or not at all."""
         if not self.writable:
@@ -132,6 +139,15 @@ class Store:
             folder, slash, _ = group.rpartition("/")
             raise unknown("group", group, (folder + slash + name for name in self.names(folder)))
         return self.root / group
+
+
+def existing_store(out: PathLike | None, *, write: bool = True) -> Store | None:
+    """Open `out` if anything is there, so that a foreign folder is refused before any work."""
+    return (
+        None
+        if out is None or staging.is_vacant(Path(out).expanduser())
+        else Store(out, write=write)
+    )
 
 
 def open_store(out: PathLike | None) -> Store:

@@ -11,8 +11,9 @@ from rcsub._base.arrays import Floats
 from rcsub._base.errors import UsageError
 from rcsub._base.progress import progress
 from rcsub._base.resources import require_disk
-from rcsub._devices.states import Drive
-from rcsub._devices.substrate import Substrate, respond_in_blocks
+from rcsub._devices.device import respond_in_blocks
+from rcsub._devices.drive import Drive
+from rcsub._devices.substrate import Substrate
 from rcsub._store import staging
 from rcsub._store.archive import PathLike
 from rcsub._store.datasets import require_writable

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import xarray as xr
 from rcsub._base.arrays import digest
 from rcsub._base.errors import StoreError, UsageError
 from rcsub._devices.states import FORMAT, text
+from rcsub._readout.measurement import Condition
 from rcsub._store.groups import encode
 from rcsub._store.records import RunRecord
 from rcsub._store.store import Store
@@ -27,8 +29,9 @@ _COLUMNS: dict[str, tuple[type, Callable[[RunRecord], Any]]] = {
     "bits": (float, lambda run: run.protocol.bits),
     "ridge": (float, lambda run: run.protocol.ridge),
     "include_input": (bool, lambda run: run.protocol.include_input),
-    "score": (float, lambda run: run.score),
-    "score_40db": (float, lambda run: run.score_40db),
+    "lags": (np.int64, lambda run: run.protocol.lags),
+    "degree": (np.int64, lambda run: run.protocol.degree),
+    **{c.key("score"): (float, methodcaller("figure", "score", c)) for c in Condition},
     "echo_distance": (float, lambda run: run.echo_distance),
     "status": (object, lambda run: run.status),
     "reason": (object, lambda run: run.reason or ""),

@@ -6,15 +6,18 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+import numpy as np
+
 from rcsub._base.resources import format_bytes
-from rcsub._execute.pool import Pool
-from rcsub._run.jobs import perform
-from rcsub._run.run import TUNING_SEEDS, Run
+from rcsub._execute.pool import ThisProcess
+from rcsub._run.identity import Identities
+from rcsub._run.jobs import TUNING_SEEDS, Job, TuningTrial, perform
+from rcsub._store.groups import encode
 from rcsub._store.store import Store
-from rcsub._study.ledger import is_stored
-from rcsub._study.plan import Row
+from rcsub._study.plan import Row, rehearse
+from rcsub._study.runner import is_done
 from rcsub._study.settings import Settings
-from rcsub._study.study import scored_runs
+from rcsub._study.study import job_kind
 
 _DISK_BLOCK = 4096
 _UNITS = (("days", 86400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
@@ -39,7 +42,7 @@ class Estimate:
     disk_bytes: int
 
     def __str__(self) -> str:
-        tuning = f" and {self.tuning_runs} tuning runs" * bool(self.tuning_runs)
+        tuning = f" and {self.tuning_runs} tuning runs" if self.tuning_runs else ""
         unit, length = next((u for u in _UNITS if self.seconds >= 2 * u[1]), _UNITS[-1])
         return (
             f"Runs: {self.runs}{tuning}; {self.stored} stored already\n"
@@ -50,45 +53,42 @@ class Estimate:
 
 def estimate(rows: list[Row], settings: Settings, store: Store | None, workers: int) -> Estimate:
     """Time one run for each substrate, task and width, and multiply."""
-    counts: Counter[tuple[str, str, int, bool]] = Counter()
-    examples: dict[tuple[str, str, int, bool], Run] = {}
+    identities, scored = Identities(), job_kind(settings)
+    rehearse(rows, bool(settings.tune), lambda run: is_done(identities.job(scored, run), store))
+    counts: Counter[tuple[str, str, int, type[Job]]] = Counter()
+    examples: dict[tuple[str, str, int, type[Job]], Job] = {}
     seen: set[str] = set()
     stored = 0
     for row in rows:
         kind = row.record.family, row.record.task, row.record.features
-        tuned = bool(settings.tune and row.open_ranges)
-        for run in scored_runs([row], settings):
-            if run.id in seen and not tuned:
+        tuned = bool(settings.tune and row.source.open_ranges())
+        for job in (identities.job(scored, run) for run in row.runs()[0]):
+            if not tuned and job.id in seen:
                 continue
-            seen.add(run.id)
-            if not tuned and store and is_stored(run, store):
+            seen.add(job.id)
+            if not tuned and is_done(job, store):
                 stored += 1
                 continue
-            counts[*kind, False] += settings.searches if tuned else 1
-            examples.setdefault((*kind, False), run)
+            counts[*kind, scored] += settings.searches if tuned else 1
+            examples.setdefault((*kind, scored), job)
         if tuned:
-            counts[*kind, True] += settings.searches * settings.tune * TUNING_SEEDS
-            examples[*kind, True] = next(row.runs(row.substrate, row.seeds, tuning=True))
-    seconds = disk = 0.0
-    warm: set[tuple[str, str]] = set()
-    for key, run in examples.items():
-        if key[:2] not in warm:  # the first call imports and compiles
-            _cost(run)
-            warm.add(key[:2])
-        time_each, disk_each = _cost(run)
-        seconds += counts[key] * time_each
-        disk += counts[key] * disk_each
-    tuning = sum(count for key, count in counts.items() if key[3])
-    scored = counts.total() - tuning + stored
-    return Estimate(scored, tuning, stored, workers, seconds / workers, round(disk))
+            counts[*kind, TuningTrial] += settings.searches * settings.tune * TUNING_SEEDS
+            examples[*kind, TuningTrial] = identities.job(TuningTrial, row.run(row.seeds[0]))
+    for example in {key[:2]: example for key, example in examples.items()}.values():
+        _cost(example)  # the first call imports and compiles
+    costs = [counts[key] * np.array(_cost(example)) for key, example in examples.items()]
+    seconds, disk = np.sum([(0, 0), *costs], axis=0).tolist()
+    tuning = sum(count for key, count in counts.items() if key[3] is TuningTrial)
+    return Estimate(
+        counts.total() - tuning + stored, tuning, stored, workers, seconds / workers, round(disk)
+    )
 
 
-def _cost(run: Run) -> tuple[float, int]:
-    start = time.perf_counter()
-    [(_, delivery)] = Pool().map_batches(perform, [[run]])
-    seconds = time.perf_counter() - start
-    blocks = 0
-    for files in getattr(delivery, "groups", {}).values():
+def _cost(job: Job) -> tuple[float, int]:
+    start, blocks, here = time.perf_counter(), 0, ThisProcess()
+    here.submit(0, perform, [job])
+    [(_, [groups])] = here.wait()
+    for files in () if isinstance(groups, Exception) else map(encode, groups.values()):
         folders = {parent for name in files for parent in PurePosixPath(name).parents}
         blocks += len(folders) + sum(math.ceil(len(data) / _DISK_BLOCK) for data in files.values())
-    return seconds, blocks * _DISK_BLOCK
+    return time.perf_counter() - start, blocks * _DISK_BLOCK

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from rcsub._base.errors import UsageError, must, unknown
 from rcsub._base.seeds import SEED_LIMIT
-from rcsub._model.model import explain
-from rcsub._store.records import Protocol
+from rcsub._model.parameters import explain
+from rcsub._readout.fitting import ReadoutSettings
 
 Value = TypeVar("Value")
 
@@ -39,6 +39,12 @@ class Settings(BaseModel):
         default=None, ge=0, description="A fixed penalty, as in scikit-learn."
     )
     include_input: bool = Field(default=False, description="Give the readout the input too.")
+    lags: int = Field(
+        default=0, ge=0, le=10_000, description="Earlier steps that the readout sees."
+    )
+    degree: int = Field(
+        default=1, ge=1, le=20, description="Most factors in a product of readings."
+    )
     split: list[Annotated[int, Field(ge=0)]] | None = Field(
         default=None, min_length=3, max_length=3, description="Washout, training and test steps."
     )
@@ -76,11 +82,14 @@ class Settings(BaseModel):
     def seed_list(self) -> list[int]:
         return list(range(self.seeds)) if isinstance(self.seeds, int) else self.seeds
 
-    def protocols(self) -> list[Protocol]:
-        """One for each level of noise."""
+    @property
+    def noise_levels(self) -> list[float | None]:
         levels: list[Any] = listed(self.snr)
-        shared = self.model_dump(include={"bits", "ridge", "include_input"})
-        return [Protocol(snr=None if snr == "ideal" else snr, **shared) for snr in levels]
+        return [None if snr == "ideal" else snr for snr in levels]
+
+    @property
+    def readout(self) -> ReadoutSettings:
+        return ReadoutSettings(self.ridge, self.include_input, self.lags, self.degree)
 
 
 def _key(place: tuple[int | str, ...]) -> str:

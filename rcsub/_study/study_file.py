@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from rcsub._base.errors import UsageError, must
-from rcsub._devices.substrate import Substrate
+from rcsub._base.errors import blaming, must
 from rcsub._io.text import read_text
-from rcsub._registry import plugins as _registry
+from rcsub._registry.plugins import Kind
+from rcsub._registry.specs import class_of, is_saved, parse, task
+from rcsub._sources.resolve import source_of
 from rcsub._store.archive import PathLike
-from rcsub._study.contenders import Contender, contenders_of, require_distinct, subject_of
-from rcsub._study.plan import tasks_of
+from rcsub._study.contenders import Contender, contenders_of, require_distinct, tasks_of
 from rcsub._study.settings import Settings
 from rcsub._tasks.base import Task
 
@@ -31,16 +31,21 @@ class Entry(BaseModel):
 
     model_config = ConfigDict(extra="allow", strict=True)
 
-    name: str = Field(description="A name from `rcsub list`, or the path of a recording.")
+    name: str = Field(description="A name from `rcsub list`, FILE.py:Class, or a path.")
     label: str | None = Field(default=None, description="What tables call it.")
     grid: dict[str, Annotated[list[Scalar], Field(min_length=1)]] = Field(
         default={}, description="Lists of parameter values; every combination is run."
     )
 
+    @field_validator("grid", mode="before")
+    @classmethod
+    def _dotted_keys(cls, grid: Any) -> Any:
+        return _flat(grid) if isinstance(grid, dict) else grid
+
     def points(self) -> Iterator[tuple[str, dict[str, Any], dict[str, Any]]]:
         """Yield the label, all parameters and the grid's values at each point."""
-        fixed = dict(self.model_extra or {})
-        typed = _registry.parse(self.name)[1] if fixed or self.grid else {}
+        fixed = _flat(self.model_extra or {})
+        typed = parse(self.name)[1] if fixed or self.grid else {}
         if twice := self.grid.keys() & {*fixed, *typed}:
             raise must(twice.pop(), "be set or be in the grid", "both", "Remove one")
         if twice := fixed.keys() & typed.keys():
@@ -49,11 +54,22 @@ class Entry(BaseModel):
             raise must("grid", f"have at most {_MOST_GRID_POINTS} points", count, "Thin it out")
         for values in itertools.product(*self.grid.values()):
             point = dict(zip(self.grid, values, strict=True))
-            yield _label(self.base, point), fixed | point, point
+            yield _label(self.base, point), {**(self.model_extra or {}), **point}, point
 
     @property
     def base(self) -> str:
-        return self.label or _label(self.name, dict(self.model_extra or {}))
+        return self.label or _label(self.name, _flat(self.model_extra or {}))
+
+
+def _flat(table: dict[str, Any]) -> dict[str, Any]:
+    """Tables within a table as dotted keys, as in `inner=esn,inner.leak=0.5`."""
+    flat = {}
+    for key, value in table.items():
+        if not isinstance(value, dict):
+            flat[key] = value
+        for rest, item in _flat(value).items() if isinstance(value, dict) else ():
+            flat[key if rest == "name" else f"{key}.{rest}"] = item
+    return flat
 
 
 def _label(stem: str, values: dict[str, Any]) -> str:
@@ -86,7 +102,7 @@ class Study:
 def read_study(path: PathLike) -> Study:
     file = Path(path).expanduser()
     content = read_text(file)
-    with _blaming(str(path)):
+    with blaming(str(path)):
         try:
             asked = StudyFile.checked(tomllib.loads(content))
         except tomllib.TOMLDecodeError as error:
@@ -101,14 +117,6 @@ def read_study(path: PathLike) -> Study:
     )
 
 
-@contextlib.contextmanager
-def _blaming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except UsageError as error:
-        raise UsageError(f"{place}: {error}") from None
-
-
 def _entries(items: list[str | Entry]) -> list[Entry]:
     return [Entry(name=item) if isinstance(item, str) else item for item in items]
 
@@ -118,17 +126,11 @@ def _contenders(asked: StudyFile) -> list[Contender]:
         return contenders_of(None)
     found = []
     for index, entry in enumerate(_entries(asked.contenders)):
-        with _blaming(f"contenders[{index}]"):
+        with blaming(f"contenders[{index}]"):
             _require_no_settings(entry, "substrate")
             for label, parameters, point in entry.points():
-                if parameters and _registry.parse(entry.name)[0] in _registry.substrates():
-                    subject: Any = _registry.substrate(entry.name, **parameters)
-                else:
-                    subject = subject_of(entry.name)
-                    if parameters and not isinstance(subject, Substrate):
-                        raise must("A recording", "have no parameters", "given some", "Remove them")
-                    subject = subject.replace(**parameters) if parameters else subject
-                found.append(Contender(label, subject, point, entry.base if point else None))
+                source = source_of(entry.name, label, parameters)
+                found.append(Contender(label, source, point, entry.base if point else None))
     return found
 
 
@@ -137,17 +139,19 @@ def _tasks(asked: StudyFile) -> dict[str, Task]:
         return tasks_of(None)
     found = []
     for index, entry in enumerate(_entries(asked.tasks)):
-        with _blaming(f"tasks[{index}]"):
+        with blaming(f"tasks[{index}]"):
             _require_no_settings(entry, "task")
-            found += [(label, _registry.task(entry.name, **p)) for label, p, _ in entry.points()]
+            found += [(label, task(entry.name, **p)) for label, p, _ in entry.points()]
     require_distinct((label for label, _ in found), "task", "Give it another label")
     return dict(found)
 
 
-def _require_no_settings(entry: Entry, kind: _registry.Kind) -> None:
+def _require_no_settings(entry: Entry, kind: Kind) -> None:
     """In TOML, a key below a [[table]] belongs to that table, which surprises people."""
-    owners = _registry.registry().claims.get((kind, entry.name.partition(":")[0].strip()), {})
-    parameters = {key for cls in owners for key in cls.model_fields}
-    if stray := (entry.model_extra or {}).keys() & (StudyFile.model_fields.keys() - parameters):
+    if not entry.model_extra:
+        return
+    stored = kind == "substrate" and is_saved(entry.name)
+    parameters = {} if stored else class_of(kind, parse(entry.name)[0]).model_fields
+    if stray := entry.model_extra.keys() & (StudyFile.model_fields.keys() - parameters):
         remedy = "Move it above the first [[table]]"
         raise must(f"The setting {stray.pop()}", "stand at the top", "inside this table", remedy)

@@ -1,6 +1,6 @@
 """Capacities: sums over delays of the squared correlation that a readout reaches."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,11 +8,13 @@ import scipy.special
 
 from rcsub._base.arrays import Floats
 from rcsub._base.errors import must
-from rcsub._devices.states import Drive
-from rcsub._model.model import param
-from rcsub._readout.readout import MIN_ROWS
-from rcsub._tasks.base import Baseline, Rig, Score, Task, delayed
+from rcsub._devices.drive import Drive
+from rcsub._model.parameters import param
+from rcsub._readout.fitting import MIN_ROWS
+from rcsub._readout.readout import Readout
+from rcsub._tasks.base import Baseline, Task
 from rcsub._tasks.inputs import require_independent
+from rcsub._tasks.kinds import Observation, Regression, Score, TaskKind
 from rcsub._tasks.metrics import Metric, squared_correlation
 from rcsub._tasks.split import Split
 
@@ -23,6 +25,41 @@ _CEILING = Baseline(
     first_delay=1,
     ceiling=True,
 )
+
+
+def delayed(series: Floats, delays: range) -> Floats:
+    """Column k holds series(t - delays[k]), and 0 before the series starts."""
+    padded = np.concatenate([np.zeros(delays[-1]), series])
+    newest_first = np.lib.stride_tricks.sliding_window_view(padded, delays[-1] + 1)[:, ::-1]
+    return np.array(newest_first[:, delays.start :: delays.step], order="C")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OverDelays(Regression):
+    """One output for each delay, which counts only if chance cannot explain it."""
+
+    delays: range
+    threshold: float | None
+    parts = "delays"
+
+    def examples(self, seen: Observation) -> tuple[Floats, Floats, Split]:
+        washout, train, test = seen.split
+        unknown_past = max(self.delays[-1] - washout, 0)
+        return seen.values, seen.targets, Split(washout + unknown_past, train - unknown_past, test)
+
+    def measure(self, metric: Metric, prediction: Floats, target: Floats) -> Floats:
+        r2, threshold = metric.by_target(prediction, target), self.threshold
+        if threshold is None:  # r² of unrelated series follows Beta(1/2, (n - 2)/2)
+            chance = _FALSE_ALARM / len(r2)
+            threshold = scipy.special.betainccinv(0.5, (len(target) - 2) / 2, chance)
+        return np.where(r2 > threshold, r2, 0.0)
+
+    def score(self, readout: Readout, seen: Observation) -> Score:
+        score = replace(super().score(readout, seen), labels=list(map(str, self.delays)))
+        if score.by_target[-5:].mean() < 0.05:
+            return score
+        note = f"memory reaches past delay {self.delays[-1]}, so this is too low; raise max_delay"
+        return replace(score, notes=[note])
 
 
 class _Capacity(Task):
@@ -45,8 +82,8 @@ class _Capacity(Task):
     def delays(self) -> range:
         return range(1, (self.max_delay or self.default_delay(0)) + 1)
 
-    def resolved(self, width: int, recorded: Drive | None = None) -> Self:
-        task = super().resolved(width, recorded)
+    def resolved(self, width: int, rows: int | None = None) -> Self:
+        task = super().resolved(width, rows)
         washout, train, _ = task.split
         # Delays beyond the washout cost training rows: never more than half of them.
         longest = washout + min(train // 2, train - MIN_ROWS)
@@ -57,44 +94,18 @@ class _Capacity(Task):
                 self.max_delay or 1,
                 "Lower it, or lengthen the washout",
             )
-        task = task.replace(max_delay=self.max_delay or min(self.default_delay(width), longest))
-        if recorded is not None:
-            require_independent(recorded.input[: task.split.rows], task.delays[-1], self.name)
-        return task
+        return task.replace(max_delay=self.max_delay or min(self.default_delay(width), longest))
 
-    def for_tuning(self) -> Self:
-        task = super().for_tuning()
+    def scoring(self) -> TaskKind:
+        return _OverDelays(delays=self.delays, threshold=self.threshold)
+
+    def accept(self, recorded: Drive) -> None:
+        require_independent(recorded.input, self.delays[-1], self.name)
+
+    def for_validation(self) -> Self:
+        task = super().for_validation()
         longest = task.split.washout + task.split.train - MIN_ROWS
         return task.replace(max_delay=min(self.delays[-1], longest))
-
-    def examples(self, features: Floats, drive: Drive) -> tuple[Floats, Floats, Split]:
-        washout, train, test = self.split
-        unknown_past = max(self.delays[-1] - washout, 0)
-        return (
-            features,
-            self.answer(drive),
-            Split(washout + unknown_past, train - unknown_past, test),
-        )
-
-    def measure(self, prediction: Floats, target: Floats) -> Floats:
-        r2 = squared_correlation(prediction, target)
-        threshold = self.threshold
-        if threshold is None:  # r² of unrelated series follows Beta(1/2, (n - 2)/2)
-            chance = _FALSE_ALARM / len(r2)
-            threshold = scipy.special.betainccinv(0.5, (len(target) - 2) / 2, chance)
-        return np.where(r2 > threshold, r2, 0.0)
-
-    def labels(self, count: int) -> list[str]:
-        return [str(delay) for delay in self.delays]
-
-    def score(
-        self, features: Floats, drive: Drive, ridge: float | None = None, rig: Rig | None = None
-    ) -> Score:
-        score = super().score(features, drive, ridge)
-        if score.by_target[-5:].mean() < 0.05:
-            return score
-        note = f"memory reaches past delay {self.delays[-1]}, so this is too low; raise max_delay"
-        return replace(score, notes=[note])
 
 
 class Memory(_Capacity):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rcsub._base.arrays import Floats
+from rcsub._base.errors import must
 
 
 @dataclass(frozen=True)
@@ -61,5 +62,14 @@ def squared_correlation(prediction: Floats, target: Floats) -> Floats:
     return np.asarray(covariance**2 / np.where(variances > 0, variances, np.inf))
 
 
+def _wrong_classes(prediction: Floats, target: Floats) -> Floats:
+    """The share of examples whose largest output is not that of their class."""
+    if target.shape[1] < 2:
+        remedy = "Give each class a column, with 1 in its own rows and 0 elsewhere"
+        raise must("The target of a classification", "have two columns or more", "one wide", remedy)
+    return np.atleast_1d(np.mean(prediction.argmax(axis=1) != target.argmax(axis=1)))
+
+
+ERROR_RATE = Metric("error rate", _wrong_classes, worst=1, coarse=True)
 NMSE = Metric("NMSE", nmse, logarithmic=True)
 NRMSE = Metric("NRMSE", nrmse, logarithmic=True)

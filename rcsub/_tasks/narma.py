@@ -1,16 +1,16 @@
 """Nonlinear autoregressive moving averages, and the Volterra filter of the soft-body papers."""
 
-from dataclasses import replace
 from typing import ClassVar, TypeAlias
 
 import numpy as np
 
 from rcsub._base.arrays import Floats
 from rcsub._base.errors import must
-from rcsub._devices.states import Drive
-from rcsub._model.model import param
-from rcsub._tasks.base import Rig, Score, Task
+from rcsub._devices.drive import Drive
+from rcsub._model.parameters import param
+from rcsub._tasks.base import Task, stand_in_remarks
 from rcsub._tasks.inputs import dependence, require_fresh
+from rcsub._tasks.kinds import Regression, TaskKind
 
 Coefficients: TypeAlias = tuple[float, float, float, float]
 
@@ -51,11 +51,13 @@ class _Narma(Task):
             "Use fewer steps, or narma20, which cannot diverge",
         )
 
+    def count_channels(self) -> int:
+        return 1  # drawing would load the compiler, even where every run is stored
+
     def targets(self, input: Floats) -> Floats:
         return _bounded(self._series(input[:, 0]), self.name)
 
     def accept(self, recorded: Drive) -> None:
-        super().accept(recorded)
         require_fresh(recorded.input, self.name)
 
     def remarks(self, recorded: Drive) -> list[str]:
@@ -64,7 +66,7 @@ class _Narma(Task):
         uniform = np.abs(shares - np.linspace(0, 1, len(u))).max() < max(2 / len(u) ** 0.5, 0.05)
         if uniform and not dependence(u, self.order):
             return []
-        return self._stand_in_remarks(recorded)
+        return stand_in_remarks(self, recorded)
 
     def _series(self, u: Floats) -> Floats:
         return _series(u, self.order, self.coefficients, self.saturate)
@@ -147,14 +149,10 @@ class NarmaSines(Task):
         return _bounded(_series(input[:, 0], self.order), self.name)
 
     def remarks(self, recorded: Drive) -> list[str]:
-        return self._stand_in_remarks(recorded)
+        return stand_in_remarks(self, recorded)
 
-    def score(
-        self, features: Floats, drive: Drive, ridge: float | None = None, rig: Rig | None = None
-    ) -> Score:
-        score = super().score(features, drive, ridge)
-        error = np.square(score.prediction - score.target).sum() / np.square(score.target).sum()
-        return replace(score, details={"error_over_power": float(error)})
+    def scoring(self) -> TaskKind:
+        return Regression({"error_over_power": lambda y, t: np.sum((y - t) ** 2) / np.sum(t**2)})
 
 
 class Volterra(Task):
@@ -174,7 +172,7 @@ class Volterra(Task):
         return Drive(three_sines(self.split.rows, 1 / self.step, rng))
 
     def remarks(self, recorded: Drive) -> list[str]:
-        return self._stand_in_remarks(recorded)
+        return stand_in_remarks(self, recorded)
 
     def targets(self, input: Floats) -> Floats:
         lags = self.step * np.arange(round(0.2 / self.step) + 1)

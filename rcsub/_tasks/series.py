@@ -7,8 +7,8 @@ from pydantic import model_validator
 
 from rcsub._base.arrays import Floats, as_series
 from rcsub._base.errors import must
-from rcsub._devices.states import Drive, require_rows
-from rcsub._model.model import ArrayParam, param
+from rcsub._devices.drive import Drive, require_rows
+from rcsub._model.parameters import ArrayParam, param
 from rcsub._tasks.base import Task
 from rcsub._tasks.split import Split, share_out
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from rcsub._base.arrays import Floats
 from rcsub._base.errors import UsageError, must
-from rcsub._devices.states import Drive
-from rcsub._model.model import param
-from rcsub._tasks.base import Task
+from rcsub._devices.drive import Drive
+from rcsub._model.parameters import param
+from rcsub._tasks.base import Task, stand_in_remarks
 from rcsub._tasks.inputs import require_fresh
 from rcsub._tasks.metrics import Metric
 
@@ -26,7 +26,7 @@ def _bit_errors(prediction: Floats, target: Floats) -> Floats:
 
 def _require_labels(task: Task, recorded: Drive, labels: tuple[int, ...]) -> None:
     """A lab's recording is taken at its word if its target has the right values."""
-    if recorded.drawn_by:
+    if recorded.drawn_by or recorded.target is None:
         Task.accept(task, recorded)
     elif not np.isin(task.answer(recorded), labels).all():
         raise UsageError(
@@ -63,7 +63,7 @@ class Channel(Task):
         require_fresh(recorded.input, self.name)
 
     def remarks(self, recorded: Drive) -> list[str]:
-        return self._stand_in_remarks(recorded)
+        return stand_in_remarks(self, recorded)
 
 
 class SineSquare(Task):

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -10,10 +11,11 @@ from pydantic import model_validator
 
 from rcsub._base.arrays import Floats
 from rcsub._base.errors import UsageError, must
-from rcsub._devices.states import Drive, trial_slices
-from rcsub._model.model import ArrayParam, param
+from rcsub._devices.drive import Drive
+from rcsub._model.parameters import ArrayParam, param
 from rcsub._tasks.base import Baseline, Task
-from rcsub._tasks.metrics import Metric
+from rcsub._tasks.kinds import Classification, TaskKind
+from rcsub._tasks.metrics import ERROR_RATE
 from rcsub._tasks.split import Split
 
 _FILE_NAME = re.compile(r"(?P<digit>\d)_(?P<speaker>.+)_(?P<take>\d+)\.wav", re.IGNORECASE)
@@ -76,10 +78,6 @@ def _read_corpus(folder: Path) -> dict[str, Floats]:
     }
 
 
-def _word_errors(prediction: Floats, target: Floats) -> Floats:
-    return np.atleast_1d(np.mean(prediction.argmax(axis=1) != target.argmax(axis=1)))
-
-
 class SpokenDigits(Task):
     """Recognising spoken digits: the share of utterances named wrongly.
 
@@ -89,10 +87,9 @@ class SpokenDigits(Task):
     """
 
     name = "spoken-digits"
-    metric = Metric("word error rate", _word_errors, worst=1, coarse=True)
+    metric = replace(ERROR_RATE, name="word error rate")
     baseline = Baseline(description="the same readout on the audio front end alone", most_taps=1)
     lengths = None
-    by_trial = True
 
     path: str = param(..., "The folder of WAV files.", identity=False)
     pool: Literal["mean", "last"] = param("mean", "How an utterance's readings become one row.")
@@ -117,7 +114,7 @@ class SpokenDigits(Task):
             return type(self)(**settings)
         return super().replace(**changes)
 
-    def resolved(self, width: int, recorded: Drive | None = None) -> Self:
+    def resolved(self, width: int, rows: int | None = None) -> Self:
         own = self.replace(washout=None, train=None, test=None).split
         if self.washout or self.split != own:
             raise must(
@@ -131,13 +128,6 @@ class SpokenDigits(Task):
                 "spoken-digits must have at least 10 utterances both in takes 0-4 (the test) and "
                 f"in later takes, but it has {own.test} and {own.train}. Add recordings."
             )
-        if recorded is not None and not np.array_equal(recorded.input, self.frames):
-            raise must(
-                "The input of spoken-digits",
-                "be these utterances' frames",
-                "another, and a recording cannot be given a new drive",
-                "Choose a task that follows from the recorded input",
-            )
         return self.replace(**own._asdict())
 
     def drive(self, rng: np.random.Generator) -> Drive:
@@ -146,16 +136,5 @@ class SpokenDigits(Task):
         target = np.equal.outer(digits[trial], np.unique(digits)).astype(np.float64)
         return Drive(self.frames, _FLOOR_DB, 0, target=target, trial=trial, lead_in=500)
 
-    def row_split(self, drive: Drive) -> Split:
-        lengths = self.utterances[:, 0]
-        return Split(
-            0, int(lengths[self.split.training].sum()), int(lengths[self.split.testing].sum())
-        )
-
-    def examples(self, features: Floats, drive: Drive) -> tuple[Floats, Floats, Split]:
-        trials = trial_slices(drive.trial, len(features))
-        pooled = [
-            features[rows].mean(axis=0) if self.pool == "mean" else features[rows.stop - 1]
-            for rows in trials
-        ]
-        return np.array(pooled), self.answer(drive)[[rows.start for rows in trials]], self.split
+    def scoring(self) -> TaskKind:
+        return Classification(pool=self.pool)

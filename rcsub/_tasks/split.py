@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from rcsub._base.errors import UsageError
-from rcsub._readout.readout import MIN_ROWS
+from rcsub._readout.fitting import MIN_ROWS
 
 _LONGEST_DEFAULT_WASHOUT = 500
 

@@ -1,6 +1,6 @@
 """Registers the standard tasks, through the same hook as a plugin's."""
 
-from rcsub._registry.hooks import hookimpl
+from rcsub._base.hooks import hookimpl
 from rcsub._tasks import capacity, generative, narma, series, signals, speech
 from rcsub._tasks.base import Task
 

@@ -12,15 +12,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from rcsub._base.errors import must
 from rcsub._devices.substrate import Substrate
+from rcsub._registry.specs import SubstrateLike
 from rcsub._report.terminal import wrapped
-from rcsub._study.contenders import subject_of
+from rcsub._sources.resolve import substrate_of
 from rcsub.testing._checks import CHECKS, Breach
 
 __all__ = ["Check", "Report", "assert_conforms", "check_substrate", "parametrize_with_checks"]
-
-SubstrateLike = str | Substrate | type[Substrate]
 
 
 @dataclass(frozen=True)
@@ -61,12 +59,6 @@ class Report:
         return "\n".join([*map(str, self.checks), total])
 
 
-def _made(spec: SubstrateLike) -> Substrate:
-    if isinstance(subject := subject_of(spec), Substrate):
-        return subject
-    raise must("What is checked", "be a substrate", "a recording", "Use `rcsub verify` for that")
-
-
 def _apply(name: str, substrate: Substrate) -> Check:
     rule, remedy = CHECKS[name]
     try:
@@ -80,7 +72,7 @@ def _apply(name: str, substrate: Substrate) -> Check:
 
 def check_substrate(substrate: SubstrateLike) -> Report:
     """Run every check, and collect the failures instead of stopping at the first."""
-    made = _made(substrate)
+    made = substrate_of(substrate, "checked")
     return Report(str(made), [_apply(name, made) for name in CHECKS])
 
 
@@ -92,7 +84,7 @@ def assert_conforms(substrate: SubstrateLike) -> None:
 
 
 def _assert_one(name: str, substrate: SubstrateLike) -> None:
-    check = _apply(name, _made(substrate))
+    check = _apply(name, substrate_of(substrate, "checked"))
     if check.problem is not None:
         raise AssertionError(str(check))
 

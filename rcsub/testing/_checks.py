@@ -10,8 +10,11 @@ import numpy as np
 from rcsub._base.arrays import Floats
 from rcsub._base.errors import UsageError
 from rcsub._base.seeds import stream
-from rcsub._devices.states import Drive, checked_states
-from rcsub._devices.substrate import Device, Substrate
+from rcsub._devices.device import Device
+from rcsub._devices.drive import Drive
+from rcsub._devices.states import checked_states
+from rcsub._devices.substrate import Substrate
+from rcsub._model.model import owner, submodels
 from rcsub._registry.plugins import NAME
 from rcsub._store.groups import encode
 
@@ -141,9 +144,9 @@ def _channels(substrate: Substrate) -> None:
         if not substrate.arrays():
             raise
         count = 1  # the user's own matrices fix the number of channels
-    inputs = _inputs(count)
+    inputs, promised = _inputs(count), substrate.count_readings(count)
     readings = _run(substrate.device(count), inputs)[1]
-    _require(readings.shape[1] >= substrate.n_readings, f"{count} channels gave fewer readings.")
+    _require(readings.shape[1] >= promised, f"{count} channels gave under {promised} readings.")
     for channel in range(count):
         changed = inputs.copy()
         changed[:, channel] *= -1
@@ -151,9 +154,15 @@ def _channels(substrate: Substrate) -> None:
         _require(felt, f"Channel {channel} of {count} has no effect on the readings.")
 
 
+def _can_be_sized(substrate: Substrate) -> bool:
+    """By a count of its own, or by a `sized` of its own that reaches the counts of its parts."""
+    own_way = type(substrate).sized is not Substrate.sized and not substrate.size_is_fixed()
+    return bool(substrate.size_parameters) or own_way
+
+
 @_check("sizing", "List the count that sets the width first in size_parameters; mend n_readings.")
 def _sizing(substrate: Substrate) -> None:
-    sizable = substrate.size_parameters and not substrate.arrays()
+    sizable = _can_be_sized(substrate) and not substrate.arrays()
     for variant in [substrate, *(substrate.sized(n) for n in (7, 120) if sizable)]:
         fewest = min(len(variant.device(seed=seed).labels) for seed in range(3))
         promised = variant.n_readings
@@ -165,8 +174,11 @@ def _round_trip(substrate: Substrate) -> None:
     fields = type(substrate).model_fields
     bare = [key for key, field in fields.items() if not field.description]
     _require(not bare, f"These parameters have no description: {', '.join(bare)}.")
+    for part in (p for p in submodels(substrate).values() if isinstance(p, Substrate)):
+        _round_trip(part)
     stored = json.loads(json.dumps(substrate.record(), allow_nan=False))["parameters"]
-    given = {key: stored[key] for key in substrate.given} | substrate.arrays()
+    whole = {key.partition(".")[0] for key in (*substrate.arrays(), *submodels(substrate))}
+    given = {key: value if key in whole else stored[key] for key, value in substrate.given.items()}
     _require(type(substrate)(**given) == substrate, "Its stored parameters make another substrate.")
     _require(cloudpickle.loads(cloudpickle.dumps(substrate)) == substrate, "It changes in transit.")
     for preset in substrate.presets:
@@ -178,7 +190,8 @@ def _search_ranges(substrate: Substrate) -> None:
     for key, span in substrate.search_space().items():
         valid = span.low < span.high and (span.low > 0 or not span.log)
         _require(valid, f"The range of {key}, {span}, cannot be searched.")
-        for value in () if key in substrate.size_parameters else (span.low, span.high):
+        part, name = owner(substrate, key)
+        for value in () if name in getattr(part, "size_parameters", ()) else (span.low, span.high):
             width = substrate.replace(**{key: value}).n_readings
             _require(width == substrate.n_readings, f"Tuning {key} would change the width.")
 

@@ -13,9 +13,10 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+import xarray as xr
 
 import rcsub
-from rcsub._store.groups import encode, encode_attributes
+from rcsub._store.groups import encode
 
 QUIETLY = {"jobs": 1, "show_progress": False}
 
@@ -63,7 +64,7 @@ def write_store(folder, runs):
     ]
     for run in (run for row in rows for run in row["runs"][0]):
         store.publish(f"runs/{run}", files)
-    store.publish("studies/1", encode_attributes(record | {"rows": rows, "seeds": seeds}))
+    store.publish("studies/1", encode(xr.Dataset(attrs=record | {"rows": rows, "seeds": seeds})))
 
 
 def show(folder, runs):

@@ -4,9 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rcsub
-from rcsub._devices.substrate import respond
-from rcsub._readout.measurement import Sensor
-from rcsub._tasks.base import Rig
 from toys import quick
 
 T = np.arange(4000)
@@ -104,7 +101,7 @@ def test_aligned_error():
 def test_a_network_generates_lorenz_and_mackey_glass():
     lorenz = "esn:size=200,spectral_radius=0.15,input_scale=0.2,bias=1.25,leak=0.54"
     esn, linear = quick(lorenz, "lorenz:starts=2", split=None, seeds=1).rows
-    assert esn.median > 15 and esn.median_40db < 5 and linear.median < 1
+    assert esn.median > 15 and esn.median_by["40db"] < 5 and linear.median < 1
     glass = "esn:size=200,spectral_radius=0.8,input_scale=0.6,bias=0.6,leak=0.4"
     assert quick(glass, "mackey-glass-free", split=None, seeds=1).rows[0].median < 0.02
 
@@ -112,9 +109,6 @@ def test_a_network_generates_lorenz_and_mackey_glass():
 def test_test_rows_do_not_choose_the_penalty():
     def readout(test):
         task = rcsub.task("limit-cycle", steps=400, washout=50, train=700, test=test)
-        drive, device = task.drive(rcsub.stream(0, "data")), rcsub.substrate(ESN).device(2)
-        readings = respond(device, drive, 0)
-        rig = Rig(device, Sensor(np.arange(60)), 0)
-        return task.score(readings, drive, rig=rig).readout.weights
+        return quick({"a": ESN}, {"t": task}, split=None, seeds=1).run("a", "t")["weights"]
 
     np.testing.assert_array_equal(readout(400), readout(600))

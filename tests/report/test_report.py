@@ -55,7 +55,7 @@ def test_the_page_is_whole_and_self_contained(report):
         "1 kHz",
         "no physical time",
         "50 washout, 300 training",
-        "1 Optuna trials",
+        "Gaussian process",
         "8 runs failed",
         "at 20 dB. Other tables have none.",
         "delays ran to 100, which used up 50 of the training examples",
@@ -91,7 +91,7 @@ def test_exported_numbers_are_exact_and_figures_come_as_files(report):
 
 def test_exported_rows_say_how_they_were_measured():
     result = quick(Toy(), seeds=1, bits=6, ridge=0.5)
-    expected = {"bits": 6, "ridge": 0.5, "include_input": False}
+    expected = {"bits": 6, "ridge": 0.5, "include_input": False, "lags": 0, "degree": 1}
     for row in (result.to_dict()["rows"][0], result.to_dataframe().iloc[0]):
         assert {key: row[key] for key in expected} == expected
 

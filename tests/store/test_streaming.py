@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rcsub
-from rcsub._devices.substrate import respond, respond_in_blocks
+from rcsub._devices.device import respond, respond_in_blocks
 from toys import Toy
 
 U = np.random.default_rng(0).uniform(-1, 1, (230, 2))

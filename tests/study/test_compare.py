@@ -143,7 +143,7 @@ def test_beside_a_recording():
     result = quick({"lab": recording, "sim": Toy()}, split=None, seeds=3, keep_states=True)
     np.testing.assert_array_equal(result.states("sim", "narma2")["input"], recording["input"])
     rows = {row.record.contender: row for row in result.rows}
-    assert result.study.resampled == "blocks of test rows" and result.tables[0].judged_noisy
+    assert result.study.resampled == "blocks of test rows" and result.tables[0].judged == "40db"
     assert rows["lab"].scores.ravel().tolist() == [rcsub.evaluate(recording, "narma2")]
     assert rows["lab"].low < rows["lab"].median < rows["lab"].high
     assert rows["sim"].scores.size == 3

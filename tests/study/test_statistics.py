@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import rcsub
+from rcsub._ranking.resampling import Blocks, Replicates
 from rcsub._ranking.statistics import (
     HUGE,
     Sample,
@@ -14,6 +15,8 @@ from rcsub._ranking.statistics import (
     verdicts,
 )
 from toys import quick
+
+SEEDS, BLOCKS = Replicates("seed", 10, 1), Blocks("seed", 10, 1)
 
 
 @given(st.lists(st.integers(-4, 4).filter(bool), min_size=2, max_size=8))
@@ -42,12 +45,16 @@ def test_the_jackknife_of_a_mean_is_students_interval():
     blocks = np.random.default_rng(0).normal(size=10)
     sample = Sample(np.array([[blocks.mean()]]), (blocks.sum() - blocks) / 9)
     np.testing.assert_allclose(
-        sample.interval(), stats.ttest_1samp(blocks, 0).confidence_interval()
+        BLOCKS.interval(sample), stats.ttest_1samp(blocks, 0).confidence_interval()
     )
 
 
-def winners(samples):
-    return [(i, j) for i, j, _, verdict in verdicts(samples, False) if verdict == "better"]
+def winners(samples, resampling=SEEDS):
+    return [
+        (i, j)
+        for i, j, _, verdict in verdicts(samples, resampling.test, False)
+        if verdict == "better"
+    ]
 
 
 def test_six_equals_rarely_have_any_winner():
@@ -60,9 +67,10 @@ def test_verdicts():
     shared = np.random.default_rng(0).lognormal(size=(1, 10))
     assert winners([Sample(shared + 0.01), Sample(shared)]) == [(1, 0)]
     assert winners([Sample(np.full((1, 10), HUGE)), Sample(shared)]) == [(1, 0)]
-    assert verdicts([Sample(shared), Sample(shared)], False)[0][3] == "not separated"
+    assert verdicts([Sample(shared), Sample(shared)], SEEDS.test, False)[0][3] == "not separated"
     assert (
-        verdicts([Sample(shared[:, :5]), Sample(shared[:, :5] + 9)], False)[0][3] == "too few seeds"
+        verdicts([Sample(shared[:, :5]), Sample(shared[:, :5] + 9)], SEEDS.test, False)[0][3]
+        == "too few seeds"
     )
 
 
@@ -72,7 +80,7 @@ def test_the_luck_of_searches_widens_intervals_and_withholds_verdicts():
         Sample(np.c_[searches] + 0.01 * rng.normal(size=(3, 10)))
         for searches in ([1, 2, 5], [3, 3, 3])
     )
-    assert lucky.interval()[1] > 4.9
+    assert SEEDS.interval(lucky)[1] > 4.9
     assert not winners([lucky, steady])
     assert winners([Sample(lucky.scores[:1]), Sample(steady.scores[:1])]) == [(0, 1)]
 
@@ -81,9 +89,8 @@ def test_the_luck_of_searches_widens_intervals_and_withholds_verdicts():
 def test_intervals_over_searches_cover_their_luck(searches):
     rng = np.random.default_rng(0)
     studies = rng.normal(size=(100, searches, 1)) + 0.01 * rng.normal(size=(100, searches, 2))
-    intervals = [Sample(s)._student(Sample(s).search_luck()) for s in studies]
+    intervals = [SEEDS.interval(Sample(scores)) for scores in studies]
     assert np.mean([low < 0 < high for low, high in intervals]) > 0.9
-    assert Sample(studies[0]).interval()[0] <= intervals[0][0]
 
 
 def test_beside_a_recording_the_luck_of_devices_counts():
@@ -93,9 +100,9 @@ def test_beside_a_recording_the_luck_of_devices_counts():
         scores = rng.normal(mean, 1, (1, seeds))
         return Sample(scores, np.median(scores) + 1e-3 * rng.normal(size=10))
 
-    assert np.mean([bool(winners([sample(0), sample(0)])) for _ in range(300)]) < 0.07
-    assert winners([sample(0), sample(5)]) == [(0, 1)]
-    assert verdicts([sample(0, 1), sample(5, 1)], False)[0][3] == "too few seeds"
+    assert np.mean([bool(winners([sample(0), sample(0)], BLOCKS)) for _ in range(300)]) < 0.07
+    assert winners([sample(0), sample(5)], BLOCKS) == [(0, 1)]
+    assert verdicts([sample(0, 1), sample(5, 1)], BLOCKS.test, False)[0][3] == "too few seeds"
 
 
 def test_two_copies_of_a_network_are_not_separated_but_two_sizes_are():

@@ -1,13 +1,9 @@
-import pickle
-from contextlib import nullcontext
-
 import numpy as np
 import pytest
 import xarray as xr
 
 import rcsub
 from rcsub._base.seeds import SEED_LIMIT
-from rcsub._execute.pool import Died, SlotPool
 from rcsub._store.records import TrialRecord
 from toys import SHORT, Filters, Toy, quick, toy_recording
 
@@ -41,55 +37,13 @@ def test_the_best_trial_is_the_one_scored():
     )
 
 
-class Unfair(SlotPool):
-    """Two slots, of which the first finishes only when the other has nothing to do."""
-
-    def __init__(self):
-        super().__init__([])
-        self.jobs = []
-
-    def slots(self):
-        return [0, 1]
-
-    def submit(self, slot, payload):
-        return pickle.loads(payload)
-
-    def finished(self, running):
-        function, runs = running[max(running)]
-        self.jobs.append(runs)
-        yield max(running), (None, function(runs))
-
-
-def test_a_slow_search_holds_up_no_other_and_changes_no_trial(monkeypatch):
-    study = {"contenders": {"slow": Toy(size=7), "fast": Toy(size=8)}, "tune": 9, "seeds": 1}
-    expected, pool = quick(**study), Unfair()
-    monkeypatch.setattr("rcsub._study.study.open_pool", lambda *_: nullcontext(pool))
-    xr.testing.assert_equal(quick(**study).trials, expected.trials)
-    sizes = [runs[0].substrate.size for runs in pool.jobs if runs[0].tuning]
-    assert sizes == [7] * 2 + [8] * 27 + [7] * 25
-
-
-@pytest.mark.parametrize("deaths", [1, 2])
-def test_a_search_goes_on_at_once_after_a_death(monkeypatch, deaths):
-    class Deadly(Unfair):
-        def finished(self, running):
-            [(slot, reply)] = super().finished(running)
-            doomed = sum(job[0].id == self.jobs[0][0].id for job in self.jobs)
-            dies = self.jobs[-1][0].id == self.jobs[0][0].id and doomed <= deaths
-            yield slot, Died("it died") if dies else reply
-
-    pool = Deadly()
-    monkeypatch.setattr("rcsub._study.study.open_pool", lambda *_: nullcontext(pool))
-    result = quick({"a": Toy(size=7), "b": Toy(size=8)}, tune=3, seeds=1)
-    assert np.isinf(result.trials["loss"]).sum() == deaths - 1
-    assert [job[0].id for job in pool.jobs[:5]].count(pool.jobs[0][0].id) == 2
-
-
 def test_searches_share_the_simulations_of_the_trials_that_they_have_in_common(monkeypatch):
-    pool = Unfair()
-    monkeypatch.setattr("rcsub._study.study.open_pool", lambda *_: nullcontext(pool))
-    quick(Toy(size=8), tune=7, snr=["ideal", 40], seeds=1)
-    assert [len(runs) for runs in pool.jobs if runs[0].tuning] == [2] * 21
+    lengths, run = [], Filters.run
+    monkeypatch.setattr(
+        Filters, "run", lambda s, x, u, r: lengths.append(len(u)) or run(s, x, u, r)
+    )
+    result = quick(Toy(size=8), tune=7, snr=["ideal", 40], seeds=1)
+    assert len(result.store.names("trials")) == 42 and lengths.count(SHORT[0] + SHORT[1]) == 21
 
 
 class Cramped(Toy):

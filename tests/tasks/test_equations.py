@@ -90,7 +90,7 @@ def test_channel():
     np.testing.assert_allclose(clean[10:200], q + 0.036 * q**2 - 0.011 * q**3, atol=1e-12)
     task, _, noisy, _ = drawn("channel:snr=20")
     assert (noisy - clean).var() / clean.var() == pytest.approx(0.01, rel=0.05)
-    errors = task.measure(np.c_[[-9, -1.9, 0.1, 2.1, 1.9]], np.c_[[-3, -1, 1, 3, 3]])
+    errors = task.metric.by_target(np.c_[[-9, -1.9, 0.1, 2.1, 1.9]], np.c_[[-3, -1, 1, 3, 3]])
     assert errors == pytest.approx(0.2)
 
 
@@ -152,5 +152,5 @@ def test_valid_time_ends_at_the_first_error():
     task, truth = rcsub.task("lorenz"), np.zeros((200, 3))
     output = truth.copy()
     output[[100, 150]] = [[0.7, 0, 0], [np.nan] * 3]
-    assert task.judge(output, truth, np.ones(3)) == pytest.approx(100 * 0.02 * 0.9056)
-    assert task.judge(output, truth, np.full(3, 2)) == pytest.approx(150 * 0.02 * 0.9056)
+    assert task.scoring().judge(output, truth, np.ones(3)) == pytest.approx(100 * 0.02 * 0.9056)
+    assert task.scoring().judge(output, truth, np.full(3, 2)) == pytest.approx(150 * 0.02 * 0.9056)

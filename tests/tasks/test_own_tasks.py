@@ -55,3 +55,77 @@ def test_split_overrides_a_default_length_but_not_a_typed_one():
 
     lengths = quick(Toy(size=4), {"t": Brief(train=120)}, seeds=1).study.tasks["t"].task.parameters
     assert lengths == {"washout": SHORT[0], "train": 120, "test": SHORT[2]}
+
+
+def test_every_command_refuses_an_unseeded_drive():
+    class Unseeded(Square):
+        def drive(self, rng):
+            return rcsub.Drive(UNSEEDED.random(self.split.rows))
+
+    with pytest.raises(rcsub.UsageError, match="follow from the seed"):
+        rcsub.sweep(Toy(), {"pole": [0.5]}, task=Unseeded, jobs=1)
+    with pytest.raises(rcsub.UsageError, match="follow from the seed"):
+        rcsub.simulate(Toy(), task=Unseeded)
+
+
+class Sine(rcsub.Task):
+    name = "sine"
+    lengths = (50, 400, 200)
+
+    def drive(self, rng):
+        signal = np.sin(rng.uniform(0, 7) + np.arange(self.split.rows + 1) / 3)
+        return rcsub.Generation.drive(signal, self.split, 0, rng)
+
+    def scoring(self):
+        return rcsub.Generation(horizon=100, starts=2)
+
+
+def test_a_generation_is_scored_by_free_runs_and_not_a_step_ahead():
+    class OneStep(Sine):
+        scoring = rcsub.Task.scoring
+
+    tasks = {"free": Sine, "ahead": OneStep}
+    result = quick(
+        {"one": "nvar:taps=1,degree=1", "two": "nvar:taps=2,degree=1"}, tasks, split=None
+    )
+    scores = result.scores.median("seed")
+    assert scores.sel(contender="two", task="free") < 1e-15
+    assert scores.sel(contender="one", task="ahead") == pytest.approx(np.sin(1 / 3) ** 2, rel=0.1)
+    assert scores.sel(contender="one", task="free") > 0.8
+
+
+def test_a_loop_that_is_declared_but_not_closed_is_refused():
+    class Declared(Square):
+        closed_loop = True
+
+    with pytest.raises(rcsub.UsageError, match=r"loop of mine must be closed.* rcsub\.Generation"):
+        quick(Toy(), Declared)
+
+
+class Slopes(rcsub.Task):
+    name = "slopes"
+    metric = rcsub.ERROR_RATE
+    lengths = (0, 120, 200)
+    shuffled: bool = False
+
+    def drive(self, rng):
+        rising, steps = rng.integers(2, size=self.split.rows), rng.integers(5, 12, self.split.rows)
+        ramps = [np.linspace(-1, 1, n) * (2 * up - 1) for up, n in zip(rising, steps, strict=True)]
+        trial = np.repeat(np.arange(len(ramps)), steps)
+        labels = rng.permutation(rising) if self.shuffled else rising
+        signal = np.concatenate(ramps) + 0.1 * rng.normal(size=len(trial))
+        return rcsub.Drive(signal, target=np.eye(2)[labels[trial]], trial=trial, lead_in=20)
+
+    def scoring(self):
+        return rcsub.Classification(pool="mean")
+
+
+def test_a_classification_from_public_names():
+    tasks = {"real": Slopes(), "shuffled": Slopes(shuffled=True)}
+    result = quick({"toy": Toy(size=6)}, tasks, split=None, tune=1, seeds=3)
+    scores = result.scores.sel(contender="toy").median("seed")
+    assert scores.sel(task="real") < 0.02
+    assert scores.sel(task="shuffled") == pytest.approx(0.5, abs=0.08)
+    states = rcsub.simulate(Toy(size=6), task=tasks["shuffled"], seed=2)
+    alone = quick(Toy(size=6), tasks["shuffled"], split=None, seeds=[2]).rows[0].median
+    assert rcsub.evaluate(states, tasks["shuffled"]) == alone

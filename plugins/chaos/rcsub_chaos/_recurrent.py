@@ -116,7 +116,7 @@ class Recurrent(rcsub.Substrate):
     def size_is_fixed(self) -> bool:
         return bool(self.arrays()) or super().size_is_fixed()
 
-    def sized(self, n_readings: int) -> Self:
+    def sized(self, n_readings: int, n_inputs: int = 1) -> Self:
         return super().sized(max(n_readings, 0 if self.min_exponent is None else self.smallest))
 
     def search_space(self) -> dict[str, Range]:

@@ -30,7 +30,7 @@ def require_network(network: object, kind: type[rcsub.Substrate]) -> None:
 
 def require_positive(name: str, value: float, remedy: str, below: float = np.inf) -> None:
     if not isinstance(value, Real) or not 0 < float(value) < below:
-        requirement = "be above 0" + f" and below {below:g}" * (below < np.inf)
+        requirement = "be above 0" + (f" and below {below:g}" if below < np.inf else "")
         raise rcsub.must(name, requirement, value, remedy)
 
 

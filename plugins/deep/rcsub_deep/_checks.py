@@ -29,7 +29,7 @@ def within(owner: object, key: str, low: float, high: float = math.inf) -> None:
         raise refuse(owner, key, "be a finite number")
     if not low <= float(value) < high:
         raise refuse(
-            owner, key, f"be at least {low:g}" + f" and below {high:g}" * (high < math.inf)
+            owner, key, f"be at least {low:g}" + (f" and below {high:g}" if high < math.inf else "")
         )
 
 

@@ -168,7 +168,9 @@ def _as_inputs(inputs: ArrayLike, shape: tuple[int, ...] | None = None) -> Singl
     values = rcsub.as_floats(inputs, "The input").astype(np.float32)
     if values.ndim < 2 or not values.size or values.shape[1:] != (shape or values.shape[1:]):
         wanted = ", ".join(map(str, shape or ["feature, ..."]))
-        remedy = "Give one or more samples along the first axis" + ", as in training" * bool(shape)
+        remedy = "Give one or more samples along the first axis" + (
+            ", as in training" if shape else ""
+        )
         raise rcsub.must("The input's shape", f"be (sample, {wanted})", values.shape, remedy)
     return values
 

@@ -128,7 +128,7 @@ class Liquid(rcsub.Substrate):
         decay = self.damping / 2 + 2 * self.viscosity * k**2
 
         paddles = rng.random((self.paddles, 2)) * (self.length, self.width)
-        weights = rng.uniform(-1, 1, (n_inputs, self.paddles)) * self.pressure / n_inputs
+        weights = rng.uniform(-1, 1, (n_inputs, self.paddles)) * self.pressure
         in_x = gaussians(along, self.length, paddles[:, 0], self.radius)
         in_y = gaussians(across, self.width, paddles[:, 1], self.radius)
         dents = -((in_x * weights[:, None]) @ in_y.T).reshape(n_inputs, -1) / stiffness

@@ -43,7 +43,7 @@ class PhotonicChip(rcsub.Substrate):
     )
     delay_ticks: int = param(2, "Ticks in one waveguide's delay.", ge=1, le=10_000)
     hold_ticks: int = param(2, "Ticks that one input is held.", ge=1, le=10_000, search=Range(1, 8))
-    power: float = param(0.01, "Power of the laser.", unit="W", gt=0)
+    power: float = param(0.01, "Laser power that each channel brings to the chip.", unit="W", gt=0)
     modulation: Literal["amplitude", "phase"] = param("amplitude", "What carries the input.")
     depth: float = param(
         1.25,
@@ -100,7 +100,7 @@ class PhotonicChip(rcsub.Substrate):
             duration=self.hold_ticks * tick,
             sources=sources,
             gains=exists * passed * phases / np.sqrt(combined * split),
-            feeds=np.exp(2j * np.pi * rng.random((n_inputs, nodes))) / n_inputs,
+            feeds=np.exp(2j * np.pi * rng.random((n_inputs, nodes))),
             by_phase=self.modulation == "phase",
             depth=self.depth,
             response=-math.expm1(-2 * math.pi * self.bandwidth * tick),

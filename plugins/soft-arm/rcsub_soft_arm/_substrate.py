@@ -58,9 +58,7 @@ class SoftArm(rcsub.Substrate):
     )
     input_offset: float = param(0.0, "Added to the first input before it becomes an angle.")
     lag: float = param(0.05, "The servo's time constant.", unit="s", gt=0)
-    force: float = param(
-        0.02, "Sideways force for a unit of all further channels together.", unit="N", ge=0
-    )
+    force: float = param(0.02, "Sideways force for a unit of each further channel.", unit="N", ge=0)
     length: float = param(0.447, "Length of the arm.", unit="m", gt=0)
     base_radius: float = param(0.014, "Radius at the base.", unit="m", gt=0)
     tip_radius: float = param(0.0015, "Radius at the tip.", unit="m", gt=0)
@@ -154,7 +152,7 @@ class SoftArm(rcsub.Substrate):
         """Points evenly spread down to the middle, each shared between its two nearest nodes."""
         points = np.arange(1, count + 1) * self.segments / (2 * max(count, 1))
         shares = np.maximum(1 - np.abs(points[:, None] - np.arange(self.segments + 1)), 0)
-        return np.asarray(self.force / max(count, 1) * shares, dtype=np.float64)
+        return np.asarray(self.force * shares, dtype=np.float64)
 
     def _gauges(self) -> Floats:
         """A joint's angle is spread over the arm from one segment's middle to the next one's."""

@@ -107,12 +107,12 @@ class Vortex(rcsub.Substrate):
         mask = rng.uniform(-1, 1, (n_inputs, self.nodes))
         if self.mask == "binary":
             mask = np.copysign(1.0, mask)
-        steps = self._steps()
+        steps = self._steps(n_inputs)
         return Oscillator(
             labels=[f"slot{i}" for i in range(self.nodes)],
             units="V",
             duration=self.nodes * self.slot,
-            mask=mask * (self.modulation / self.critical_current / n_inputs),
+            mask=mask * (self.modulation / self.critical_current),
             bias=self.current / self.critical_current,
             offset=self.input_offset,
             feedback=self.feedback / self.critical_current,
@@ -120,7 +120,7 @@ class Vortex(rcsub.Substrate):
             thermal=self.thermal_power,
             step=self.damping * self.slot / steps,
             steps=steps,
-            delay=self._delay(),
+            delay=self._delay(n_inputs),
             volts=self.volts,
         )
 
@@ -128,14 +128,15 @@ class Vortex(rcsub.Substrate):
     def _swing(self) -> float:
         return self.modulation * (1 + abs(self.input_offset))
 
-    def _delay(self) -> int:
-        return (self.nodes + self.shift) * self._steps() if self.feedback else 0
+    def _delay(self, n_inputs: int = 1) -> int:
+        return (self.nodes + self.shift) * self._steps(n_inputs) if self.feedback else 0
 
-    def _steps(self) -> int:
+    def _steps(self, n_inputs: int = 1) -> int:
         """Steps in one slot. Only the fed-back signal changes within a slot and needs them."""
         if not self.feedback:
             return 1
-        excess = abs(self.current - self.critical_current) + self._swing + abs(self.feedback) / 2
+        swing = n_inputs * self._swing
+        excess = abs(self.current - self.critical_current) + swing + abs(self.feedback) / 2
         rate = 2 * self.damping * max(excess / self.critical_current, 1)
         return rcsub.count_steps(
             self.slot, self.step, accurate=0.5 / rate, longest=2 / rate, name="slot", most=1e5

@@ -91,7 +91,7 @@ def test_finer_ticks_change_nothing():
 @pytest.mark.parametrize("tap", [0.01, 0.5, 0.99])
 def test_the_photodiodes_get_no_more_than_the_laser_gives(tap):
     chip = PhotonicChip(loss=0, tap=tap, modulation="phase", bandwidth=INSTANT, hold_ticks=1)
-    currents = from_darkness(chip.device(3), np.ones((500, 3)))[1]
+    currents = from_darkness(chip.device(1), np.ones((500, 1)))[1]
     assert 0 < currents.sum(axis=1).mean() <= chip.power * chip.responsivity
 
 

@@ -1,62 +1,83 @@
-"""An Optuna sampler for small budgets: expected improvement under a Gaussian process.
+"""A search for small budgets: expected improvement under a Gaussian process.
 
-Within 30 trials it comes closer to the optimum than Optuna's default, TPE, and depends less on
-its seed. Optuna's own Gaussian process would need PyTorch.
+Within 30 trials it comes closer to the optimum than a tree-structured Parzen estimator does, and
+depends less on its seed.
 """
 
 import math
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-import optuna
 import scipy.linalg
 from scipy import optimize, special
 
 from rcsub._base.arrays import Floats
 from rcsub._base.seeds import stream
+from rcsub._execute.executor import Work
+from rcsub._model.parameters import Range
 
 _SPREAD_TRIALS = 6
-"""After the preset, this many trials cover the ranges before the model takes over."""
+"""After the start, this many trials cover the ranges before the model takes over."""
 _CANDIDATES = 1000
 _MOST_MODELLED = 200
 
-
-class GaussianProcessSampler(optuna.samplers.RandomSampler):
-    """Samples numbers from fixed ranges. One seed and the same losses give the same trials."""
-
-    def __init__(self, space: dict[str, Any], seed: int) -> None:
-        super().__init__(seed)
-        self._space, self._seed = space, seed
-
-    def infer_relative_search_space(self, study: Any, trial: Any) -> dict[str, Any]:
-        return self._space
-
-    def sample_relative(self, study: Any, trial: Any, search_space: Any) -> dict[str, Any]:
-        spans = self._space.items()
-        done = study.get_trials(deepcopy=False, states=[optuna.trial.TrialState.COMPLETE])
-        if len(done) <= _SPREAD_TRIALS:
-            point = _latin_hypercube(len(spans), stream(self._seed, "spread"))[len(done)]
-        else:
-            done = sorted(done, key=lambda past: past.value)[:_MOST_MODELLED]
-            points = np.array([[share(t.params[key], span) for key, span in spans] for t in done])
-            losses = _normal_scores(np.array([past.value for past in done]))
-            point = _most_promising(points, losses, stream(self._seed, "search", trial.number))
-        return {key: _value_at(x, span) for x, (key, span) in zip(point, spans, strict=True)}
+Values: TypeAlias = dict[str, float]
 
 
-def share(value: float, span: Any) -> float:
+class Trial(NamedTuple):
+    values: Values
+    loss: float
+
+
+def search(
+    space: Mapping[str, Range],
+    objective: Callable[[Values], Work[float]],
+    budget: int,
+    *,
+    start: Values | None = None,
+    seed: int = 0,
+) -> Work[list[Trial]]:
+    """Minimise `objective` in `budget` trials, the first being `start`, and return them all.
+
+    One seed and the same losses give the same trials. A start outside the space is not modelled.
+    """
+    trials: list[Trial] = []
+    while len(trials) < budget:
+        known = [t for t in trials if all(_within(t.values[key], space[key]) for key in space)]
+        values = start if start and not trials else _propose(space, known, seed)
+        trials.append(Trial(values, (yield from objective(values))))
+    return trials
+
+
+def _within(value: float | None, span: Range) -> bool:
+    return value is not None and span.low <= value <= span.high
+
+
+def _propose(space: Mapping[str, Range], known: list[Trial], seed: int) -> Values:
+    if len(known) <= _SPREAD_TRIALS:
+        point = _latin_hypercube(len(space), stream(seed, "spread"))[len(known)]
+    else:
+        best = sorted(known, key=lambda trial: trial.loss)[:_MOST_MODELLED]
+        points = np.array([[share(t.values[key], space[key]) for key in space] for t in best])
+        losses = _normal_scores(np.array([trial.loss for trial in best]))
+        point = _most_promising(points, losses, stream(seed, "search", len(known)))
+    return {key: _value_at(x, space[key]) for x, key in zip(point, space, strict=True)}
+
+
+def share(value: float, span: Range) -> float:
     """How far along its range a value lies, from 0 to 1."""
     low, middle, high = (np.log(x) if span.log else x for x in (span.low, value, span.high))
     return float((middle - low) / (high - low))
 
 
-def _value_at(x: float, span: Any) -> float:
+def _value_at(x: float, span: Range) -> float:
     low, high = span.low, span.high
     value = low * (high / low) ** x if span.log else low + x * (high - low)
     # Short numbers can be typed again, and round-off cannot change a replayed search.
     digits = 2 - math.floor(math.log10(min(value, high - low) if span.log else high - low))
     value = float(min(max(round(value, digits), low), high))
-    return round(value) if isinstance(span, optuna.distributions.IntDistribution) else value
+    return round(value) if span.whole else value
 
 
 def _latin_hypercube(dimensions: int, rng: np.random.Generator) -> Floats:

@@ -1,0 +1,14 @@
+from ._classifier import Classifier as Classifier
+from ._dynamics import FeedForwardESN as FeedForwardESN
+from ._dynamics import Flow as Flow
+from ._dynamics import Lorenz96 as Lorenz96
+from ._dynamics import Map as Map
+from ._layers import Convolution as Convolution
+from ._layers import Dynamics as Dynamics
+from ._layers import Sigmoid as Sigmoid
+from ._lyapunov import lyapunov_exponent as lyapunov_exponent
+from ._map import MnistMap as MnistMap
+from ._mnist import load_mnist as load_mnist
+from ._oscillators import Oscillators as Oscillators
+from ._schedule import Schedule as Schedule
+from ._table import MnistTable as MnistTable

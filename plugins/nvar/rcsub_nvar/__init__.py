@@ -1,0 +1,9 @@
+"""The nonlinear vector autoregression of next-generation reservoir computing."""
+
+import rcsub
+from rcsub_nvar._substrate import NVAR
+
+
+@rcsub.hookimpl
+def rcsub_substrates() -> list[type[rcsub.Substrate]]:
+    return [NVAR]

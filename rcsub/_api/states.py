@@ -1,0 +1,123 @@
+"""Making one state dataset, and scoring one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from rcsub._base.arrays import as_series
+from rcsub._base.errors import must
+from rcsub._base.threads import one_blas_thread
+from rcsub._devices.drive import Drive
+from rcsub._devices.states import checked_states
+from rcsub._readout.readout import origin_of
+from rcsub._registry.specs import SubstrateLike, TaskLike
+from rcsub._run.run import score
+from rcsub._sources.inputs import TaskInput
+from rcsub._sources.resolve import substrate_of
+from rcsub._store.archive import PathLike
+from rcsub._store.datasets import open_states
+from rcsub._store.streaming import stream_states
+from rcsub._study.contenders import Contender, tasks_of
+from rcsub._study.plan import RowMaker
+from rcsub._study.settings import Settings
+from rcsub._tasks.kinds import Score
+
+_BYTES_A_STEP = 64
+"""What the input, the time and their copies take, which stay in memory even when streaming."""
+
+
+def simulate(
+    substrate: SubstrateLike,
+    inputs: ArrayLike | None = None,
+    *,
+    task: TaskLike | None = None,
+    seed: int = 0,
+    input_range: tuple[ArrayLike, ArrayLike] | None = None,
+    out: PathLike | None = None,
+    show_progress: bool = False,
+) -> xr.Dataset:
+    """Drive one device and return its state dataset.
+
+    Args:
+        substrate: A substrate, its typed form such as "esn:size=200", or a saved one's path.
+        inputs: Shape (time,) or (time, channel).
+        task: In place of `inputs`, a task whose input to draw.
+        seed: The same seed gives the same device, whatever the input.
+        input_range: The (low, high) that the device sees as -1 and 1. By default it sees the
+            inputs as they are.
+        out: A folder to stream the readings to, a block at a time. The dataset that is returned
+            then reads them from there as they are used.
+        show_progress: Whether to draw a progress bar on stderr while streaming.
+    """
+    made = substrate_of(substrate, "simulated")
+    if (inputs is None) == (task is None):
+        found = "neither" if task is None else "both"
+        raise must("Either an input or a task", "be given", found, "Give exactly one")
+    attributes = {}
+    if inputs is not None:
+        bounds: Any = (-1, 1) if input_range is None else input_range
+        drive = Drive(as_series(inputs, "The input"), *bounds)
+    elif input_range is not None:
+        raise must("The input range", "be the task's own", "given too", "Leave it out")
+    else:
+        assert task is not None
+        [protocol] = tasks_of([task]).values()
+        protocol = protocol.resolved(made.n_readings)
+        made.require_memory(_BYTES_A_STEP * protocol.split.rows)
+        drive, attributes = TaskInput().sound_drive(protocol, seed), {"task": protocol.record()}
+    with one_blas_thread():
+        if out is None:
+            return made.simulate(drive, seed).assign_attrs(attributes)
+        return stream_states(made, drive, seed, attributes, out, show_progress)
+
+
+def evaluate(
+    states: xr.Dataset | PathLike,
+    task: TaskLike,
+    *,
+    split: Sequence[int] | None = None,
+    features: int | None = None,
+    ridge: float | None = None,
+    snr: float | None = None,
+    bits: int | None = None,
+    include_input: bool = False,
+    lags: int = 0,
+    degree: int = 1,
+    seed: int | None = None,
+) -> Score:
+    """Score a state dataset, simulated or recorded, on any task that it can answer.
+
+    The settings are those of `compare`. `seed` draws the noise and the subset of readings, and
+    is by default the dataset's own. Each trial is scored by itself, and the result is their
+    median, carrying the arrays of the trial nearest to it.
+    """
+    dataset = open_states(states) if isinstance(states, str | Path) else checked_states(states)
+    if any(isinstance(value, list | tuple | Mapping) for value in (task, features, snr)):
+        raise must("Each of task, features and snr", "be one", "a list", "Use compare for several")
+    seeds = [dataset.attrs.get("seed") or 0 if seed is None else seed]
+    settings = Settings.checked(
+        {"seeds": seeds, "split": split, "features": features, "ridge": ridge, "snr": snr}
+        | {"bits": bits, "include_input": include_input, "lags": lags, "degree": degree}
+    )
+    [(label, made)], contender = (
+        tasks_of([task]).items(),
+        Contender.of(dataset, "the state dataset"),
+    )
+    row = RowMaker(label, made, settings, contender.source).alone(contender)
+    with one_blas_thread():
+        scores = [score(run).score for run in row.each_input(settings.seed_list[0])]
+    median = float(np.median(scores))
+    nearest = min(scores, key=lambda found: abs(found - median))
+    each = {f"trial {i}": found.value for i, found in enumerate(scores) if len(scores) > 1}
+    return replace(
+        nearest,
+        value=median,
+        readout=replace(nearest.readout, origin=origin_of(dataset)),
+        details={**nearest.details, **each},
+        notes=[*nearest.notes, *row.record.notes],
+    )

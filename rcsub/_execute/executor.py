@@ -1,0 +1,113 @@
+"""The one loop that submits jobs and waits for them."""
+
+from collections import Counter, OrderedDict, deque
+from collections.abc import Callable, Generator, Hashable, Iterable, Sequence
+from typing import Any, Protocol, TypeAlias, TypeVar
+
+import loky
+
+from rcsub._base.errors import must
+from rcsub._base.resources import memory_limit
+from rcsub._execute.cluster import ClusterPool
+from rcsub._execute.pool import Died, LocalPool, Pool, ThisProcess
+from rcsub._model.model import Model
+
+Value = TypeVar("Value")
+Work: TypeAlias = Generator[Sequence[Any], list[Any], Value]
+"""Yields the jobs that it needs next, is sent their answers, and at last returns a value.
+
+A job has an `id`, and a `batch`: jobs that wait together with the same one go to one worker.
+"""
+
+
+class Results(Protocol):
+    """Where the results of jobs are kept."""
+
+    def has(self, job: Any) -> bool: ...
+
+    def append(self, job: Any, value: Any) -> None:
+        """Keep what a worker returned, or the `Died` that stands for it."""
+
+    def answer(self, job: Any) -> Any: ...
+
+
+def execute(
+    works: Sequence[Work[Value]],
+    perform: Callable[[list[Any]], list[Any]],
+    pool: Pool,
+    results: Results,
+    advance: Callable[[], None],
+) -> list[Value]:
+    """Carry out works side by side, so that a slow one leaves no worker idle.
+
+    If a worker dies, each job of its batch is tried once more, alone.
+    """
+    returned: dict[int, Value] = {}
+    asked: dict[int, Sequence[Any]] = {}
+    lacking: Counter[int] = Counter()
+    waiting: dict[str, list[int]] = {}
+    queue: OrderedDict[Hashable, list[Any]] = OrderedDict()
+    retries: deque[Any] = deque()
+    retried: set[str] = set()
+    running: dict[Hashable, list[Any]] = {}
+
+    def resume(work: int) -> None:
+        while not lacking[work]:
+            answers: Any = [results.answer(job) for job in asked[work]] if work in asked else None
+            try:
+                asked[work] = works[work].send(answers)
+            except StopIteration as end:
+                returned[work] = end.value
+                return
+            for job in asked[work]:
+                if job.id not in waiting and results.has(job):
+                    advance()
+                    continue
+                if job.id not in waiting:
+                    queue.setdefault(job.batch, []).append(job)
+                waiting.setdefault(job.id, []).append(work)
+                lacking[work] += 1
+
+    def submit() -> None:
+        for slot in pool.slots() if queue or retries else ():
+            if slot not in running and (queue or retries):
+                running[slot] = [retries.popleft()] if retries else queue.popitem(last=False)[1]
+                pool.submit(slot, perform, running[slot])
+
+    for work in range(len(works)):
+        resume(work)
+    while waiting:
+        submit()
+        done: list[tuple[Any, Any]] = []
+        for slot, values in pool.wait():
+            batch = running.pop(slot)
+            if not isinstance(values, Died):
+                done += zip(batch, values, strict=True)
+            elif batch[0].id in retried:
+                done.append((batch[0], Died(f"{values}, twice")))
+            else:
+                retries.extend(batch)
+                retried.update(job.id for job in batch)
+        submit()  # so that workers are busy while this process writes
+        for job, value in done:
+            results.append(job, value)
+            for work in waiting.pop(job.id):
+                advance()
+                lacking[work] -= 1
+                resume(work)
+    return [returned[work] for work in range(len(works))]
+
+
+def open_pool(
+    models: Iterable[Model], jobs: int | None = None, scheduler: Any = None, job_bytes: int = 0
+) -> Pool:
+    """A pool for work on `models`. Local workers are no more than the memory can hold."""
+    if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
+        raise must("jobs", "be a whole number from 1", repr(jobs), "Leave it out to use every core")
+    if scheduler is not None and jobs is not None:
+        raise must("Only one of jobs and scheduler", "be given", "both", "Leave out --jobs")
+    if scheduler is not None:
+        return ClusterPool(models, scheduler)
+    if (wanted := jobs or loky.cpu_count()) == 1:
+        return ThisProcess()
+    return LocalPool(models, max(1, min(wanted, memory_limit() // (job_bytes + 300_000_000))))

@@ -1,0 +1,103 @@
+"""What varies between a row's runs decides how its interval and its verdicts are made."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from rcsub._base.errors import counted
+from rcsub._ranking.statistics import (
+    FEWEST_FOR_INTERVAL,
+    PairedTest,
+    Sample,
+    bootstrap_interval,
+    jackknife,
+    median_interval,
+    signed_rank_test,
+    t_test,
+)
+from rcsub._sources.inputs import BLOCKS
+from rcsub._store.records import StudyRecord
+
+
+@dataclass(frozen=True)
+class Resampling(ABC):
+    """A row has at most `count` replicates, each a `unit`, in each of `searches` searches."""
+
+    unit: str
+    count: int
+    searches: int
+
+    @abstractmethod
+    def interval(self, sample: Sample) -> tuple[float, float]:
+        """The 95 % interval of the median."""
+
+    @abstractmethod
+    def test(self, a: Sample, b: Sample) -> PairedTest:
+        """With repeated searches, a difference must also stand out over those."""
+
+    @abstractmethod
+    def describe(self) -> tuple[str, str]:
+        """Say how the intervals are made, and how the tests are."""
+
+
+class Replicates(Resampling):
+    """Each seed, or each trial of a recording, brings data of its own."""
+
+    def interval(self, sample: Sample) -> tuple[float, float]:
+        if len(sample.scores) == 1:
+            return median_interval(sample.scores[0])
+        # Resampling a few searches understates their spread, which Student's t does not.
+        ends = [*bootstrap_interval(sample.scores), *sample.student(sample.search_luck())]
+        return min(ends), max(ends)
+
+    def test(self, a: Sample, b: Sample) -> PairedTest:
+        differences = np.median(a.scores, axis=0) - np.median(b.scores, axis=0)
+        p, signed = signed_rank_test(differences)
+        searches = [*a.search_luck(), *b.search_luck()]
+        if any(variance for variance, _ in searches):
+            p = max(p, t_test(a.median - b.median, searches))
+        return p, 2.0 ** (1 - len(differences)), signed
+
+    def describe(self) -> tuple[str, str]:
+        test = "Wilcoxon's signed-rank test"
+        if self.searches > 1:
+            intervals = (
+                f"95 % intervals from resampling {self.searches} searches, then {self.unit}s"
+            )
+            return intervals, f"{test}, and also by Welch's test over searches, taking the larger p"
+        over = counted(self.count, self.unit)
+        if self.count < FEWEST_FOR_INTERVAL:
+            return f"the range over {over}, too few for a 95 % interval", test
+        return f"95 % intervals over {over}", test
+
+
+class Blocks(Resampling):
+    """All seeds share one series, so blocks of its test rows are left out in turn."""
+
+    def interval(self, sample: Sample) -> tuple[float, float]:
+        return sample.student(
+            [jackknife(sample.blocks), *sample.device_luck(), *sample.search_luck()]
+        )
+
+    def test(self, a: Sample, b: Sample) -> PairedTest:
+        difference = a.median - b.median
+        if any(sample.drawn and sample.scores.shape[1] == 1 for sample in (a, b)):
+            return 1.0, 1.0, difference  # one device says nothing about the next
+        luck = [*a.device_luck(), *b.device_luck(), *a.search_luck(), *b.search_luck()]
+        return t_test(difference, [jackknife(a.blocks - b.blocks), *luck]), 0.0, difference
+
+    def describe(self) -> tuple[str, str]:
+        over = "devices and searches" if self.searches > 1 else "devices"
+        return (
+            f"95 % intervals from {BLOCKS} blocks of test rows, the same for all, and the seeds",
+            f"a t-test that pools the paired jackknife over those blocks with the spread "
+            f"over {over}",
+        )
+
+
+def resampling_of(study: StudyRecord) -> Resampling:
+    kinds: dict[str, type[Resampling]] = {"blocks of test rows": Blocks}
+    unit = "trial" if study.resampled == "trials" else "seed"
+    searches = max(len(row.runs) for row in study.rows)
+    return kinds.get(study.resampled, Replicates)(unit, len(study.seeds), searches)

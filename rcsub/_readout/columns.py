@@ -1,0 +1,51 @@
+"""Matching the columns of a table by their names, wherever it has any."""
+
+from collections import Counter
+from typing import Any, TypeAlias
+
+import pandas as pd
+import xarray as xr
+
+from rcsub._base.arrays import Floats, as_series
+from rcsub._base.errors import must
+from rcsub._devices.states import in_memory
+
+Names: TypeAlias = tuple[str, ...]
+
+
+def as_table(values: Any, thing: str) -> tuple[Any, Names | None]:
+    """An array with time first, from a state dataset, a data frame or any array, and its names."""
+    if isinstance(values, xr.Dataset):
+        if "states" not in values:
+            raise must("The dataset's `states`", "be there", "missing", "Pass a state dataset")
+        values = in_memory(values[["states"]], thing)["states"]
+    if isinstance(values, xr.DataArray) and values.ndim == 2:
+        values = values.transpose("time", ..., missing_dims="ignore").transpose(
+            ..., "node", missing_dims="ignore"
+        )
+        return values.values, tuple(map(str, values[values.dims[1]].values))
+    if isinstance(values, pd.DataFrame):
+        return values.to_numpy(), tuple(map(str, values.columns))
+    return values, None
+
+
+def in_order(values: Any, names: Names | None, width: int, thing: str) -> Floats:
+    """The `width` columns that `names` lists. Where either side has no names, they go by place."""
+    table, own = as_table(values, thing)
+    if names and own and own != names and len(own) >= width:
+        counts = Counter(own)
+        if all(counts[name] == 1 for name in names) and len(set(names)) == width:
+            place = {name: index for index, name in enumerate(own)}
+            table = table[:, [place[name] for name in names]]
+        elif not any(side == tuple(map(str, range(len(side)))) for side in (names, own)):
+            name = next(name for name in names if counts[name] != 1 or names.count(name) > 1)
+            requirement = f"be there once in {thing.lower()}, as in training"
+            found = "repeated" if counts[name] else "missing"
+            raise must(f"Column {name!r}", requirement, found, "Give the columns the same names")
+    series = as_series(table, thing)
+    if series.shape[1] != width:
+        remedy = "Give the same columns, from the same device"
+        raise must(
+            f"The width of {thing.lower()}", f"be {width}, as in training", series.shape[1], remedy
+        )
+    return series

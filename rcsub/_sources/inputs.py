@@ -1,0 +1,119 @@
+"""Where a run's drive comes from: drawn by the task for each seed, or recorded once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from rcsub._base.arrays import Floats, digest
+from rcsub._base.errors import must
+from rcsub._base.seeds import stream
+from rcsub._devices.drive import Drive
+from rcsub._readout.measurement import Condition
+from rcsub._tasks.base import Task, drew
+from rcsub._tasks.inputs import require_one_channel
+
+BLOCKS = 10
+"""Into how many blocks the test rows of a recorded input are cut for an interval."""
+
+
+@dataclass(frozen=True, eq=False)
+class TaskInput:
+    """The task's own input, which each seed draws.
+
+    Attributes:
+        resampled: What varies between a row's runs, and so what its interval is made from.
+        blocks: How many blocks of test rows each run leaves out in turn.
+        judged: The condition that decides where no noise was asked for.
+        rows, notes: Its place in a recording, and what a reader should know about it.
+    """
+
+    resampled: Literal["seeds", "trials", "blocks of test rows"] = "seeds"
+    blocks: int = 0
+    judged: Condition = Condition.ASKED
+    rows: slice = field(default_factory=lambda: slice(None))
+    notes: Sequence[str] = ()
+
+    @property
+    def fingerprint(self) -> str | None:
+        """Hash what the task and the seed do not determine."""
+        return None
+
+    def drive(self, task: Task, seed: int) -> Drive:
+        drive, thing = task.drive(stream(seed, "data")), f"The drive of {task.name}"
+        if not isinstance(drive, Drive):
+            found = f"of type {type(drive).__name__}"
+            raise must(thing, "be a rcsub.Drive", found, "Return rcsub.Drive(input, low, high)")
+        rows = task.scoring().rows(task.split, drive).rows + task.lookahead
+        if len(drive.input) < rows:  # it would silently shorten the test
+            remedy = "Draw self.split.rows + self.lookahead steps"
+            raise must(thing, f"have {rows} steps", f"{len(drive.input)} steps long", remedy)
+        return drive
+
+    def targets(self, task: Task, drive: Drive) -> Floats:
+        return task.answer(drive)
+
+    def sound_drive(self, task: Task, seed: int) -> Drive:
+        """The drive, once it is found to repeat. An unseeded one would unpair the contenders."""
+        drive, again = (self.drive(task, seed) for _ in range(2))
+        if digest([drive.input, drive.target]) != digest([again.input, again.target]):
+            thing = f"The drive of {task.name}"
+            remedy = "Draw every random number from the `rng` that is passed in"
+            raise must(thing, "follow from the seed", "another each time", remedy)
+        return drive
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RecordedInput(TaskInput):
+    """The input of one trial of a recording, in whatever unit it was measured."""
+
+    recorded: Drive
+    blocks: int = BLOCKS
+    judged: Condition = Condition.NOISY  # a simulation's last digits are no match for a measurement
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest([self.recorded.fingerprint(), self.recorded.target, self.recorded.drawn_by])
+
+    def drive(self, task: Task, seed: int) -> Drive:
+        return self.recorded
+
+    def targets(self, task: Task, drive: Drive) -> Floats:
+        """The input is mapped onto the task's `input_range`, from the first range that its
+        training rows fill: the task's own, the drive's declared one, or else their extremes."""
+        if task.input_range is None or drew(task, drive):
+            return task.answer(drive)
+        require_one_channel(drive.input, task.name)
+        training = drive.input[task.split.training]
+        least, most = training.min(), training.max()
+        if least == most:
+            raise must("The input", "vary over the training rows", "constant", "Check its column")
+
+        def filled(low: float, high: float) -> bool:
+            return bool(low <= least and most <= high and most - least >= 0.9 * (high - low))
+
+        low, high = task.input_range
+        declared = float(np.min(drive.low)), float(np.max(drive.high))
+        if filled(low, high):
+            return task.answer(drive)
+        start, stop = declared if filled(*declared) else (least, most)
+        mapped = low + (drive.input - start) * (high - low) / (stop - start)
+        return task.answer(replace(drive, input=mapped))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrainingInput(TaskInput):
+    """Another input up to the end of a task's training rows, so that no test row exists."""
+
+    whole: TaskInput
+    task: Task
+
+    def drive(self, task: Task, seed: int) -> Drive:
+        drive = self.whole.drive(self.task, seed)
+        rows = self.task.scoring().rows(self.task.split, drive)
+        return drive.head(rows.training.stop + self.task.lookahead)
+
+    def targets(self, task: Task, drive: Drive) -> Floats:
+        return self.whole.targets(task, drive)

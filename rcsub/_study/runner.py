@@ -1,0 +1,97 @@
+"""Getting the jobs of some rows done: reuse what a store holds, and compute the rest."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from typing import Any, TypeVar
+
+from rcsub._base.errors import StoreError, UsageError
+from rcsub._base.progress import progress
+from rcsub._execute.executor import Work, execute, open_pool
+from rcsub._execute.pool import Pool
+from rcsub._registry.saved import store_arrays
+from rcsub._run.identity import Identities
+from rcsub._run.jobs import Groups, Job, perform
+from rcsub._store.archive import PathLike
+from rcsub._store.store import Store, existing_store, open_store
+from rcsub._store.summary import refresh_summary
+from rcsub._study.plan import Row, bytes_of_data, rehearse
+
+Value = TypeVar("Value")
+
+
+class Runner:
+    """Counts the jobs that were computed and reused, and remembers those that gave no result.
+
+    A lost job is not stored, so the same command tries it again.
+    """
+
+    def __init__(self, store: Store, pool: Pool, identities: Identities, show: bool) -> None:
+        self.store, self.job, self._pool, self._show = store, identities.job, pool, show
+        self.computed = self.reused = 0
+        self.lost: dict[str, str] = {}
+        self._answers: dict[str, Any] = {}
+
+    def carry_out(self, title: str, total: int, works: Sequence[Work[Value]]) -> list[Value]:
+        with progress(title, total, self._show) as self.advance:
+            return execute(works, perform, self._pool, self, self.advance)
+
+    def answers(self, title: str, jobs: Sequence[Job]) -> list[Any]:
+        """The answer of each job; None where it was lost."""
+
+        def work() -> Work[list[Any]]:
+            return (yield jobs)
+
+        return self.carry_out(title, len(jobs), [work()])[0]
+
+    def has(self, job: Job) -> bool:
+        if job.id not in self._answers and is_done(job, self.store):
+            self._answers[job.id] = job.answer(self.store.attributes(job.id))
+            self.reused += 1
+        return job.id in self._answers
+
+    def append(self, job: Job, value: Groups | Exception) -> None:
+        if isinstance(value, UsageError):
+            raise value
+        if isinstance(value, Exception):
+            self.lost[job.id], self._answers[job.id] = str(value), None
+        else:
+            self.store.append(value)
+            self._answers[job.id] = job.answer(value[job.id].attrs)
+            self.computed += 1
+
+    def answer(self, job: Job) -> Any:
+        return self._answers[job.id]
+
+
+def is_done(job: Job, store: Store | None) -> bool:
+    if store is None or job.id not in store:
+        return False
+    return all(group in store for group in job.needs(store.attributes(job.id)))
+
+
+@contextmanager
+def open_runner(
+    rows: Sequence[Row],
+    kind: type[Job],
+    out: PathLike | None,
+    jobs: int | None,
+    scheduler: Any,
+    show: bool,
+    tuned: bool = False,
+) -> Iterator[Runner]:
+    """Rehearse the rows for jobs of this `kind`, and only then start workers and make the store."""
+    identities, store = Identities(), existing_store(out)
+    rehearse(rows, tuned, lambda run: is_done(identities.job(kind, run), store))
+    models = {id(model): model for row in rows for model in (*row.source.models(), row.task)}
+    need = max(row.source.working_bytes() + bytes_of_data(row.cases[0]) for row in rows)
+    with closing(open_pool(models.values(), jobs, scheduler, need)) as pool:
+        store = open_store(out)
+        try:
+            store_arrays(store, models.values())
+            yield Runner(store, pool, identities, show)
+        except BaseException:
+            pool.close()
+            with suppress(StoreError):  # a full disk, say, which the first error has explained
+                refresh_summary(store)
+            raise
+    refresh_summary(store)
