@@ -1,5 +1,6 @@
 """FILE.py:Class, which only a user may name."""
 
+import inspect
 import sys
 from pathlib import Path
 
@@ -58,7 +59,7 @@ def model(tmp_path, monkeypatch):
     Path("my lab/law.py").write_text("GAIN = 1.5\n")
     Path("my lab/model.py").write_text(MODEL)
     yield "my lab/model.py"
-    for name in ("law", "model"):
+    for name in ("law", "model", "copied"):
         sys.modules.pop(name, None)
 
 
@@ -106,7 +107,7 @@ for restore in (rcsub.load("study.zarr").best, lambda: rcsub.open_substrate("sav
     except rcsub.UsageError as error: print(error)
 """
     printed = python("-c", script).stdout
-    assert printed.startswith("True") and printed.count("The class Mine must") == 2
+    assert printed.startswith("True") and printed.count("The class model.Mine must") == 2
     assert not Path(f"{model}.ran").exists()
 
 
@@ -166,3 +167,20 @@ def test_two_folders_never_share_a_module_of_one_name(model):
     Path("other.py").write_text(MODEL)
     with pytest.raises(rcsub.UsageError, match=r"module law of .* which has the same name"):
         rcsub.substrate("other.py:Mine")
+
+
+def test_a_value_that_the_file_has_read_counts_in_the_run_s_id(model):
+    Path(model).write_text(MODEL.replace("OFFSET = 0.3", "OFFSET = float(np.loadtxt('offset'))"))
+    tables = set()
+    for offset in "12":
+        Path("offset").write_text(offset)
+        tables.add(python("-m", "rcsub", "compare", f"{model}:Mine", "-t", "narma2", *SHORT).stdout)
+    assert len(tables) == 2
+
+
+def test_an_edited_copy_of_a_plugin_is_not_restored_as_the_plugin(model):
+    source = Path(inspect.getfile(type(rcsub.substrate("elm")))).read_text()
+    Path("copied.py").write_text(source.replace("np.tanh(", "np.sin("))
+    saved = rcsub.save_substrate(rcsub.substrate("copied.py:ELM"), "saved.zarr")
+    with pytest.raises(rcsub.UsageError, match=r"class copied\.ELM must be installed"):
+        rcsub.open_substrate(saved)

@@ -142,3 +142,15 @@ def test_a_generator_takes_its_teacher_s_channels_by_name():
     generator = rcsub.teach("esn:size=20,input_scale=0.5", circle, ridge=1e-6)
     a, b = (generator.synchronised(c).run(5).output for c in (circle, circle[["y", "x"]]))
     np.testing.assert_array_equal(a, b)
+
+
+def test_a_wider_table_without_names_is_refused():
+    x = RNG(0).normal(size=(50, 4))
+    with pytest.raises(rcsub.UsageError, match="must be 3, as in training, but it is 4"):
+        rcsub.fit(pd.DataFrame(x[:, 1:]), x[:, 2]).predict(pd.DataFrame(x))
+
+
+def test_an_array_brings_the_input_in_its_last_columns():
+    states = rcsub.simulate(Toy(), U)
+    readout = rcsub.evaluate(states, "narma2", include_input=True).readout
+    np.testing.assert_allclose(readout.predict(np.c_[states["states"], U]), readout.predict(states))

@@ -117,6 +117,7 @@ def test_a_part_s_arrays_are_read_saved_and_rerun(tmp_path):
         ("delayed:inner.leek=1", "delayed: inner: There is no esn parameter 'leek'"),
         ("esn:leak.x=1", "no esn part 'leak'"),
         ("multiplex:inner=vortex:shift=2,nodes=5", "nodes must belong clearly to multiplex or"),
+        ("series:parts=esn:size=5+esn,parts.size=9", "size must be given once"),
         ("delayed:inner=none", "inner must"),
     ],
 )

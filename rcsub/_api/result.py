@@ -15,7 +15,6 @@ from rcsub._devices.states import checked_states, text
 from rcsub._devices.substrate import Substrate
 from rcsub._ranking.tables import Table, TableRow, tables
 from rcsub._readout.measurement import Condition
-from rcsub._registry.saved import require_installed
 from rcsub._report import terminal, wording
 from rcsub._sources.resolve import stored_source
 from rcsub._sources.source import Source
@@ -106,8 +105,6 @@ class Result:
             return self._sources[number][search or 0].as_substrate("restored")
         group = f"runs/{next((run for run in runs if run not in self.study.lost), runs[0])}"
         record = self.store.record(group, RunRecord)
-        if record.substrate and like is None:
-            require_installed(row.own_classes, record.substrate)
         return stored_source(self.store, record, like).as_substrate("restored")
 
     def run(

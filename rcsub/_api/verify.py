@@ -142,7 +142,7 @@ def _rerun(store: Store, name: str, found: Verification) -> None:
         result = score(
             Run(
                 stored_source(store, record),
-                cast(Task, restore_from(store, "task", record.task)),
+                cast(Task, restore_from(store, "task", record.task, record.own_classes)),
                 Measurement(record.features, asked.snr, asked.bits),
                 ReadoutSettings(asked.ridge, asked.include_input, asked.lags, asked.degree),
                 Replicate(record.seed),

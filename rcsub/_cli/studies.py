@@ -144,6 +144,10 @@ def best(
         print(contender, *(f"{key}={as_text(all_given(tuned)[key])}" for key in new), sep=",")
     if out is not None:
         say(f"Wrote {rcsub.save_substrate(tuned, out)}")
+        if like is not None:
+            say(
+                "Note: it opens only once its class is installed. Until then, use the printed line."
+            )
 
 
 def report(

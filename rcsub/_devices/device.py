@@ -58,7 +58,7 @@ class Device(ABC):
         """Return the share of `inputs` that `run` has to clip."""
         return 0.0
 
-    def priority(self, rng: np.random.Generator) -> Indices:
+    def reading_order(self, rng: np.random.Generator) -> Indices:
         """Return the readings' indices in the order in which a narrower readout keeps them.
 
         Readings are alike by default, so the order is random. A structured model fixes it.

@@ -84,10 +84,10 @@ class Substrate(Model):
         Each channel couples as strongly as it would alone, and their effects add.
         """
 
-    def remarks(self) -> list[str]:
+    def table_notes(self) -> list[str]:
         """What a table should say beside its scores. By default, what its parts say."""
         parts = (part for part in submodels(self).values() if isinstance(part, Substrate))
-        return list(dict.fromkeys(remark for part in parts for remark in part.remarks()))
+        return list(dict.fromkeys(remark for part in parts for remark in part.table_notes()))
 
     def working_bytes(self) -> int:
         """Estimate the peak memory of building and running a device, readings aside."""
@@ -183,7 +183,7 @@ class Substrate(Model):
     def dataset(self, device: Device, drive: Drive, readings: Floats, seed: int) -> xr.Dataset:
         """Wrap what one of this substrate's devices read as a state dataset."""
         steps = np.arange(len(readings), dtype=np.float64)
-        return state_dataset(
+        states = state_dataset(
             readings,
             drive,
             labels=device.labels,
@@ -193,6 +193,10 @@ class Substrate(Model):
             seed=int(seed),
             clipped=float(device.clipped(drive.scale(drive.input))),
         )
+        if type(device).reading_order is Device.reading_order:
+            return states
+        order = device.reading_order(stream(seed, "features"))
+        return states.assign_coords(priority=("node", np.argsort(order)))
 
 
 def open_ranges(substrate: Substrate) -> dict[str, Range]:

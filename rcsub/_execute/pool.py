@@ -17,9 +17,8 @@ from loky.process_executor import TerminatedWorkerError
 from rcsub._base.errors import UsageError
 from rcsub._base.threads import one_blas_thread
 from rcsub._execute import worker
-from rcsub._model.code import core_digest, loaded_digests
+from rcsub._model.code import core_digest, is_named_file, loaded_digests
 from rcsub._model.model import Model, classes_in
-from rcsub._registry.code_files import is_named_file
 from rcsub._registry.plugins import registry
 
 

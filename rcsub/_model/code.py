@@ -68,6 +68,11 @@ def note_loaded(cls: type) -> None:
         _as_loaded[package.file] = package.spec, _plugins[cls.__module__]
 
 
+def is_named_file(module: str) -> bool:
+    """Whether a user named it as FILE.py, so that no other process can be relied on to find it."""
+    return hasattr(sys.modules.get(module), "__rcsub_source__")
+
+
 def loaded_digests() -> dict[str, str]:
     return dict(_plugins)
 
@@ -206,6 +211,9 @@ class _Walk:
 
     def _definition(self, value: type | FunctionType) -> Any:
         module = value.__module__ or "builtins"
+        if is_named_file(module):  # like a script, it may have read other files into its globals
+            walked = self._class(value) if isinstance(value, type) else self._function(value)
+            return [value.__qualname__, self._files(module), walked]
         if module != "__main__" and module in sys.modules and "<" not in value.__qualname__:
             bases = value.__bases__ if isinstance(value, type) and module in _plugins else ()
             return [value.__qualname__, self._files(module), self.describe(bases)]

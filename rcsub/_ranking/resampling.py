@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from rcsub._store.records import StudyRecord
 class Resampling(ABC):
     """A row has at most `count` replicates, each a `unit`, in each of `searches` searches."""
 
-    unit: str
+    unit: ClassVar[str] = "seed"
     count: int
     searches: int
 
@@ -40,9 +41,15 @@ class Resampling(ABC):
     def describe(self) -> tuple[str, str]:
         """Say how the intervals are made, and how the tests are."""
 
+    def describe_data(self, any_drawn: bool) -> str:
+        """Say where the data came from. `any_drawn` is whether seeds drew any contender."""
+        return "Simulated substrates were driven by the recorded input." if any_drawn else ""
 
-class Replicates(Resampling):
-    """Each seed, or each trial of a recording, brings data of its own."""
+
+class Trials(Resampling):
+    """Each trial of a recording brings data of its own."""
+
+    unit = "trial"
 
     def interval(self, sample: Sample) -> tuple[float, float]:
         if len(sample.scores) == 1:
@@ -72,6 +79,19 @@ class Replicates(Resampling):
         return f"95 % intervals over {over}", test
 
 
+class Seeds(Trials):
+    """Each seed does."""
+
+    unit = "seed"
+
+    def describe_data(self, any_drawn: bool) -> str:
+        seeds = f"Each of {self.count} seeds" if self.count > 1 else "One seed"
+        return (
+            f"{seeds} drew a device, an initial state and, where the task generates its data, a "
+            "series that all contenders shared."
+        )
+
+
 class Blocks(Resampling):
     """All seeds share one series, so blocks of its test rows are left out in turn."""
 
@@ -97,7 +117,6 @@ class Blocks(Resampling):
 
 
 def resampling_of(study: StudyRecord) -> Resampling:
-    kinds: dict[str, type[Resampling]] = {"blocks of test rows": Blocks}
-    unit = "trial" if study.resampled == "trials" else "seed"
+    kinds: dict[str, type[Resampling]] = {"trials": Trials, "blocks of test rows": Blocks}
     searches = max(len(row.runs) for row in study.rows)
-    return kinds.get(study.resampled, Replicates)(unit, len(study.seeds), searches)
+    return kinds.get(study.resampled, Seeds)(len(study.seeds), searches)

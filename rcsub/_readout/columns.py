@@ -29,15 +29,23 @@ def as_table(values: Any, thing: str) -> tuple[Any, Names | None]:
     return values, None
 
 
-def in_order(values: Any, names: Names | None, width: int, thing: str) -> Floats:
-    """The `width` columns that `names` lists. Where either side has no names, they go by place."""
+def in_order(
+    values: Any, names: Names | None, width: int, thing: str, among_more: bool = False
+) -> Floats:
+    """The `width` columns that `names` lists. Where either side has no names, they go by place.
+
+    Columns that are merely numbered are picked from a wider table only if they were so in
+    training, which `among_more` says.
+    """
     table, own = as_table(values, thing)
-    if names and own and own != names and len(own) >= width:
+    numbered = [side == tuple(map(str, range(len(side)))) for side in (names, own) if side]
+    unnamed = all(numbered) and not among_more
+    if names and own and own != names and len(own) >= width and not unnamed:
         counts = Counter(own)
         if all(counts[name] == 1 for name in names) and len(set(names)) == width:
             place = {name: index for index, name in enumerate(own)}
             table = table[:, [place[name] for name in names]]
-        elif not any(side == tuple(map(str, range(len(side)))) for side in (names, own)):
+        elif not any(numbered):
             name = next(name for name in names if counts[name] != 1 or names.count(name) > 1)
             requirement = f"be there once in {thing.lower()}, as in training"
             found = "repeated" if counts[name] else "missing"

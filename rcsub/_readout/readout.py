@@ -9,7 +9,6 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from rcsub._base.arrays import Floats
-from rcsub._base.errors import must
 from rcsub._devices.drive import Drive
 from rcsub._readout.columns import in_order
 from rcsub._readout.features import Features
@@ -26,6 +25,7 @@ class Readout:
         intercept, penalty: One for each output.
         features: How x is made from the readings. By default it is the readings.
         nodes: The readings' names, if they had any.
+        among_more: Whether they were picked from more.
         origin: The substrate and seed that gave them, if known.
         input_range: If the input follows the readings, the values that it sees as -1 and 1.
     """
@@ -37,6 +37,7 @@ class Readout:
     penalty: Floats
     features: Features = field(default_factory=Features)
     nodes: tuple[str, ...] | None = None
+    among_more: bool = False
     input_range: tuple[Floats, Floats] | None = None
     origin: Any = None
     flat: bool = False
@@ -60,22 +61,24 @@ class Readout:
     def predict(self, states: xr.Dataset | ArrayLike) -> xr.DataArray:
         """Return an output for every row: (time, output), or (time,) for a flat target.
 
-        Readings are matched by name wherever both they and the training rows have names.
+        Readings are matched by name wherever both they and the training rows have names. If the
+        readout also sees the input, an array must end with it, scaled as the device saw it.
         """
-        readings = in_order(states, self.nodes, self._width - self._n_inputs, "The states")
         dataset = states if isinstance(states, xr.Dataset) else xr.Dataset()
+        if self.input_range is not None and "input" in dataset:
+            width, given = self._width - self._n_inputs, dataset["input"]
+            drive = Drive(in_order(given, None, self._n_inputs, "The input"), *self.input_range)
+            readings = in_order(states, self.nodes, width, "The states", self.among_more)
+            readings = np.hstack([readings, drive.scale(drive.input)])
+        else:
+            names = self.nodes and tuple(self.columns)
+            readings = in_order(states, names, self._width, "The states", self.among_more)
         if self.origin and origin_of(dataset) not in (None, self.origin):
             warnings.warn(
                 "These states come from another device than the readout was fitted on. "
                 "Simulate with the same substrate and seed to get the same device.",
                 stacklevel=2,
             )
-        if self.input_range is not None:
-            if "input" not in dataset:
-                remedy = "Pass a state dataset, since this readout also sees the input"
-                raise must("The input", "come with the states", "missing", remedy)
-            given = in_order(dataset["input"], None, self._n_inputs, "The input")
-            readings = np.hstack([readings, Drive(given, *self.input_range).scale(given)])
         coords = {key: dataset[key] for key in ("time", "trial") if key in dataset.coords}
         values = self(
             self.features(readings, coords["trial"].values if "trial" in coords else None)

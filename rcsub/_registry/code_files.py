@@ -16,11 +16,7 @@ from rcsub._model.code import imports_of
 from rcsub._model.model import Model
 from rcsub._registry.plugins import BASES, Kind, checked_class
 
-_loaded: dict[Path, tuple[bytes, ModuleType]] = {}
-
-
-def is_named_file(module: str) -> bool:
-    return any(module == loaded.__name__ for _, loaded in _loaded.values())
+_loaded: dict[Path, ModuleType] = {}
 
 
 def class_in_file(file: str, name: str, kind: Kind | None) -> type[Model]:
@@ -39,8 +35,8 @@ def _module(path: Path) -> ModuleType:
     if not path.is_file():
         raise must(str(path), "be a Python file", "not there", "Check the path")
     source = path.read_bytes()
-    if path in _loaded and _loaded[path][0] == source:
-        return _loaded[path][1]
+    if path in _loaded and _loaded[path].__rcsub_source__ == source:
+        return _loaded[path]
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))  # last, so that its files hide no library
     importlib.invalidate_caches()
@@ -66,7 +62,7 @@ def _module(path: Path) -> ModuleType:
             f" (line {lines[-1]})" if lines else ""
         )
         raise must(str(path), "run as a module", found, "Mend the file") from error
-    _loaded[path] = source, module
+    _loaded[path], vars(module)["__rcsub_source__"] = module, source
     return module
 
 

@@ -1,7 +1,9 @@
 """Saving a substrate, trained weights included, and getting it back."""
 
 import json
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
@@ -24,20 +26,23 @@ def _array_variable(name: str, array: Floats) -> tuple[list[str], Floats]:
     return [f"{name}_{axis}" for axis in range(array.ndim)], array
 
 
-def restore(
-    kind: Kind,
-    record: ModelRecord,
-    array: Callable[[str], Floats],
-    given: Collection[str] = (),
-    like: Model | None = None,
+@dataclass(frozen=True)
+class _Stored:
+    """What was stored beside a record: its arrays by hash, and which classes were the user's."""
+
+    array: Callable[[str], Floats]
+    own_classes: Mapping[str, str]
+
+
+def _restore(
+    kind: Kind, record: ModelRecord, stored: _Stored, given: Collection[str], like: Model | None
 ) -> Model:
     """Rebuild a model from its record, with the installed classes or with those of `like`.
 
-    A record never names a file. `array` gives an array parameter for its hash. A parameter
-    outside the dotted keys `given` is set only where it comes out differently, since a default may
-    depend on other parameters. Idle ones are never set.
+    A record never names a file. A parameter outside the dotted keys `given` is set only where it
+    comes out differently, since a default may depend on other parameters. Idle ones are never set.
     """
-    cls = type(like) if like and like.name == record.name else registry().find(kind, record.name)
+    cls = type(like) if like and like.name == record.name else _installed(kind, record, stored)
     if cls.version != record.version:
         raise must(
             f"The installed {kind} {record.name}",
@@ -48,26 +53,24 @@ def restore(
 
     def decoded(key: str, value: Any) -> Any:
         if _is_array(value):
-            return array(value["array"])
+            return stored.array(value["array"])
         if not (part := part_kind(cls, key.partition(".")[0])[0]) or value is None:
             return value
         if isinstance(value, list):
             return [decoded(f"{key}.{index}", item) for index, item in enumerate(value)]
         own = [k.removeprefix(f"{key}.") for k in given if k.startswith(f"{key}.")]
-        return restore(part, ModelRecord(**value), array, own, like and submodels(like).get(key))
+        return _restore(part, ModelRecord(**value), stored, own, like and submodels(like).get(key))
 
-    stored, fields = record.parameters, cls.model_fields
+    held, fields = record.parameters, cls.model_fields
     needed = {*given, *(key for key, field in fields.items() if field.is_required())}
-    keys = [k for k, v in stored.items() if k in needed or _is_array(v) or (k == "preset" and v)]
+    keys = [k for k, v in held.items() if k in needed or _is_array(v) or (k == "preset" and v)]
     values: dict[str, Any] = {}
     while True:
-        values |= {key: decoded(key, stored[key]) for key in keys}
+        values |= {key: decoded(key, held[key]) for key in keys}
         model = cls(**values)
         now = model.record()["parameters"]
         settled = {*values, *(model.idle_parameters() if isinstance(model, Substrate) else ())}
-        if not (
-            keys := [k for k, v in stored.items() if k not in settled and now.get(k, ...) != v]
-        ):
+        if not (keys := [k for k, v in held.items() if k not in settled and now.get(k, ...) != v]):
             return model
 
 
@@ -76,21 +79,31 @@ def _is_array(value: Any) -> bool:
 
 
 def own_classes(model: Model) -> dict[str, str]:
-    """The user's own classes in a model, which no plugin offers, each with its `name`."""
-    installed = {cls for owners in registry().claims.values() for cls in owners}
-    own = (cls for cls in classes_in(model) if cls not in installed)
-    return {cls.__name__: cls.name for cls in own if issubclass(cls, Model)}
+    """The user's own classes in a model, which no plugin offers, each with its `name`.
+
+    Such a class may be installed later. One that goes by an installed name has its module before
+    it, so that it never passes for that plugin's, even as an edited copy.
+    """
+    claims = registry().claims
+    installed, taken = {cls for owners in claims.values() for cls in owners}, {n for _, n in claims}
+    return {
+        (f"{cls.__module__}.{cls.__name__}" if cls.name in taken else cls.__name__): cls.name
+        for cls in classes_in(model)
+        if issubclass(cls, Model) and cls not in installed
+    }
 
 
-def require_installed(own: Mapping[str, str], record: ModelRecord) -> None:
-    """Never restore a user's own class as the installed one whose name it has inherited."""
-    for cls, name in own.items():
-        if cls not in (other.__name__ for other in registry().claims.get(("substrate", name), ())):
+def _installed(kind: Kind, record: ModelRecord, stored: _Stored) -> type[Model]:
+    """Never the installed class whose name a user's own class has merely inherited."""
+    offered = {cls.__name__ for cls in registry().claims.get((kind, record.name), ())}
+    for own, name in stored.own_classes.items():
+        if name == record.name and own not in offered:
             raise UsageError(
-                f"The class {cls} must be installed to restore {record.name}, since stored data "
-                "never run a file, but it is not. Install it as a plugin, or make it from your own "
+                f"The class {own} must be installed to restore {name}, since stored data never run "
+                "a file, but it is not. Install it under a name of its own, or make it from your "
                 f"code with these parameters: {json.dumps(record.parameters)}."
             )
+    return registry().find(kind, record.name)
 
 
 def store_arrays(store: Store, models: Iterable[Model]) -> None:
@@ -100,8 +113,17 @@ def store_arrays(store: Store, models: Iterable[Model]) -> None:
         store.append({f"arrays/{array_digest(array)}": xr.Dataset(variables)})
 
 
-def restore_from(store: Store, kind: Kind, record: ModelRecord, like: Model | None = None) -> Model:
-    return restore(kind, record, lambda name: store.get(f"arrays/{name}")["array"].values, (), like)
+def restore_from(
+    store: Store,
+    kind: Kind,
+    record: ModelRecord,
+    own: Mapping[str, str],
+    typed: str = "",
+    like: Model | None = None,
+) -> Model:
+    """Restore a model of a stored run. Its `typed` form says which parameters were given."""
+    stored = _Stored(lambda name: store.get(f"arrays/{name}")["array"].values, own)
+    return _restore(kind, record, stored, re.findall(r"[:,]([\w.]+)=", typed), like)
 
 
 def save_substrate(substrate: Substrate, out: PathLike) -> Path:
@@ -128,6 +150,6 @@ def open_substrate(path: PathLike) -> Substrate:
         raise must(str(path), "be a saved substrate", found, "Make one with rcsub.save_substrate")
     dataset = read_dataset(group)
     record = ModelRecord(**dataset.attrs["substrate"])
-    require_installed(dataset.attrs.get("own_classes", {}), record)
     arrays = {array_digest(array.values): array.values for array in dataset.data_vars.values()}
-    return cast(Substrate, restore("substrate", record, arrays.__getitem__, dataset.attrs["given"]))
+    stored = _Stored(arrays.__getitem__, dataset.attrs.get("own_classes", {}))
+    return cast(Substrate, _restore("substrate", record, stored, dataset.attrs["given"], None))

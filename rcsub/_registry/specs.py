@@ -121,14 +121,21 @@ def _resolved(cls: type[Model], values: dict[str, Any], old: Model | None = None
                 specs = _NEXT_PART.split(value) if isinstance(value, str) else value
                 specs = specs if isinstance(specs, list | tuple) else [specs]
                 each = zip(specs, share_settings(settings, len(specs), key), strict=True)
-                own[key] = [create(kind, *part) for part in each]
+                own[key] = [_part(kind, *part) for part in each]
             elif kind and (value is not None or settings):
-                own[key] = create(kind, value, settings)
+                own[key] = _part(kind, value, settings)
             elif (
                 key in fields and holds_array(fields[key]) and isinstance(value, str | os.PathLike)
             ):
                 own[key] = read_array(os.fspath(value))
     return own
+
+
+def _part(kind: Kind, spec: Any, settings: dict[str, Any]) -> Model:
+    typed = parse(spec)[1] if isinstance(spec, str) and not is_saved(spec) else {}
+    for key in typed.keys() & settings.keys():
+        raise must(key, "be given once", f"also in {spec!r}", "Use dotted keys for both")
+    return create(kind, spec, settings)
 
 
 def _require_clear(cls: type[Model], typed: dict[str, Any]) -> None:

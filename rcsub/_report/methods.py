@@ -46,15 +46,8 @@ def _data(study: StudyRecord, tables: Sequence[Table]) -> str:
     sentences += dict.fromkeys(f"In {r.contender}, {said}." for r in rows for said in r.remarks)
     if any(record.metric.name in ("NMSE", "NRMSE") for record in study.tasks.values()):
         sentences.append("NMSE is the mean squared error over the target's variance.")
-    if not study.recorded:
-        seeds = f"Each of {len(study.seeds)} seeds" if len(study.seeds) > 1 else "One seed"
-        sentences.append(
-            f"{seeds} drew a device, an initial state and, where the task generates its data, a "
-            "series that all contenders shared."
-        )
-    elif any(row.drawn for row in rows):
-        sentences.append("Simulated substrates were driven by the recorded input.")
-    return " ".join(sentences)
+    sentences.append(resampling_of(study).describe_data(any(row.drawn for row in rows)))
+    return " ".join(filter(None, sentences))
 
 
 def _readout(study: StudyRecord) -> str:

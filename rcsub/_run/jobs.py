@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeAlias
 
 import xarray as xr
 
-from rcsub._base.errors import DivergenceError, RcsubError, UsageError
+from rcsub._base.errors import DivergenceError, DrawError, RcsubError, UsageError
 from rcsub._run.run import LastResponse, Run, score
 from rcsub._store.records import TrialRecord
 
@@ -27,12 +27,14 @@ class Job(ABC):
         name: Hashes all that determines the result.
         batch: Hashes the source, its code and the seed. Jobs that share it may share a simulation.
         code: Hashes the code of the source, the task and the core.
+        own_classes: Those of its classes that no plugin offers.
     """
 
     run: Run
     name: str
     batch: str
     code: str
+    own_classes: dict[str, str]
     folder: ClassVar[str]
 
     @property
@@ -88,8 +90,8 @@ class TuningTrial(Job):
                 raise DivergenceError(f"The loss must be finite, but it is {loss}.")
             record.loss = loss
         except (DivergenceError, UsageError) as error:  # a corner of the search that cannot work
-            record.reason = str(error)
+            record.reason, record.refused = str(error), isinstance(error, DrawError)
         return {self.id: xr.Dataset(attrs=record.model_dump(mode="json"))}
 
-    def answer(self, attributes: Mapping[str, Any]) -> float | None:
-        return TrialRecord(**attributes).loss
+    def answer(self, attributes: Mapping[str, Any]) -> TrialRecord:
+        return TrialRecord(**attributes)

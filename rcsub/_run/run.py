@@ -130,11 +130,12 @@ def _best_score(run: Run, drive: Drive, response: Response) -> tuple[Observation
 def _fit_and_score(
     run: Run, drive: Drive, response: Response, keep: Indices
 ) -> tuple[Observation, Score]:
-    seen, kind = _observe(run, drive, response, keep), run.task.scoring()
+    seen, kind = _observe(run, drive, response, keep), run.task.task_kind()
     readout = replace(
         kind.fit(seen, run.readout.ridge),
         features=seen.features,
         nodes=tuple(response.labels[index] for index in keep),
+        among_more=len(keep) < len(response.labels),
         input_range=(np.asarray(drive.low), np.asarray(drive.high))
         if seen.sensor.include_input
         else None,
@@ -148,7 +149,7 @@ def _fit_and_score(
 def _observe(run: Run, drive: Drive, response: Response, keep: Indices) -> Observation:
     task, seed, asked = run.task, run.replicate.seed, run.measurement
     readings = response.readings[: len(drive.input)]
-    training = task.scoring().rows(task.split, drive).training
+    training = task.task_kind().rows(task.split, drive).training
     sensor = Sensor.calibrated(
         readings[training],
         keep,

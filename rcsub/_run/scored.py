@@ -42,6 +42,7 @@ class ScoredRun(Job):
             "features": run.measurement.width,
             "redraws": result.drive.redraws,
             "source": self.code,
+            "own_classes": self.own_classes,
             "versions": package_versions(),
         }
         if result.failure:
@@ -80,7 +81,7 @@ class ScoredRunWithStates(ScoredRun):
 
 
 def _findings(run: Run, result: RunResult) -> dict[str, Any]:
-    drive, response, asked, kind = result.drive, result.response, result.score, run.task.scoring()
+    drive, response, asked, kind = result.drive, result.response, result.score, run.task.task_kind()
     assert response is not None
     washout, rank = kind.rows(run.task.split, drive).washout, asked.readout.rank
     found: dict[str, Any] = {
@@ -111,7 +112,7 @@ def _without_each_block(kind: TaskKind, found: Score, blocks: int) -> list[float
 
 def _arrays(run: Run, result: RunResult) -> xr.Dataset:
     """The readout, the score of each output, and the first test rows for the report."""
-    found, seen, kind = result.score, result.observation, run.task.scoring()
+    found, seen, kind = result.score, result.observation, run.task.task_kind()
     assert seen is not None
     readout, features, width = found.readout, seen.features, len(seen.sensor.keep)
     shown = np.s_[: None if kind.closes_loop else _EXCERPT_ROWS, :_EXCERPT_OUTPUTS]

@@ -46,7 +46,7 @@ class TaskInput:
         if not isinstance(drive, Drive):
             found = f"of type {type(drive).__name__}"
             raise must(thing, "be a rcsub.Drive", found, "Return rcsub.Drive(input, low, high)")
-        rows = task.scoring().rows(task.split, drive).rows + task.lookahead
+        rows = task.task_kind().rows(task.split, drive).rows + task.lookahead
         if len(drive.input) < rows:  # it would silently shorten the test
             remedy = "Draw self.split.rows + self.lookahead steps"
             raise must(thing, f"have {rows} steps", f"{len(drive.input)} steps long", remedy)
@@ -112,7 +112,7 @@ class TrainingInput(TaskInput):
 
     def drive(self, task: Task, seed: int) -> Drive:
         drive = self.whole.drive(self.task, seed)
-        rows = self.task.scoring().rows(self.task.split, drive)
+        rows = self.task.task_kind().rows(self.task.split, drive)
         return drive.head(rows.training.stop + self.task.lookahead)
 
     def targets(self, task: Task, drive: Drive) -> Floats:

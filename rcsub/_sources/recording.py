@@ -8,7 +8,7 @@ from typing import Any, Self, cast
 import numpy as np
 import xarray as xr
 
-from rcsub._base.arrays import Floats, digest
+from rcsub._base.arrays import Floats, Indices, digest
 from rcsub._base.errors import UsageError, blaming, must
 from rcsub._devices.drive import Drive, trial_slices
 from rcsub._devices.substrate import Substrate
@@ -31,7 +31,9 @@ class Recording(Source):
     @cached_property
     def fingerprint(self) -> str:
         response = self.respond(drive := Drive.of(self.dataset), 0)
-        return digest([drive.fingerprint(), response.readings, response.labels, response.duration])
+        order = self.dataset["priority"].values if "priority" in self.dataset.coords else None
+        own = response.readings, response.labels, response.duration, order
+        return digest([drive.fingerprint(), own])
 
     def row_fields(self, inputs: Sequence[TaskInput]) -> dict[str, Any]:
         notes = [*self.dataset.attrs.get("notes", []), *(n for each in inputs for n in each.notes)]
@@ -53,7 +55,7 @@ class Recording(Source):
 
     def inputs(self, task: Task, width: int) -> list[tuple[Task, TaskInput]]:
         """One for each trial, or the reason why the recording cannot answer the task."""
-        if (kind := task.scoring()).closes_loop:
+        if (kind := task.task_kind()).closes_loop:
             raise UsageError(
                 f"{task.name} must close a loop around a live device, but {self} is a recording. "
                 "Leave out one of the two."
@@ -90,7 +92,12 @@ class Recording(Source):
         return replace(self, dataset=self.dataset.isel(time=rows))
 
     def varies(self, width: int) -> bool:
-        return width < self.dataset.sizes["node"]
+        return width < self.dataset.sizes["node"] and "priority" not in self.dataset.coords
+
+    def selections(self, response: Response, width: int, seed: int) -> list[Indices]:
+        if "priority" not in self.dataset.coords:
+            return super().selections(response, width, seed)
+        return [np.sort(self.dataset["priority"].values.argsort()[:width])]
 
     def sample(self, drive: Drive, washout: int, seed: int) -> tuple[Floats, Floats, int]:
         longest = self.dataset.isel(time=max(self.trials(), key=lambda s: s.stop - s.start))

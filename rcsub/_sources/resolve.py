@@ -48,4 +48,9 @@ def stored_source(store: Store, run: RunRecord, like: Substrate | None = None) -
         )
     if record.name == DelayLine.name and "first_delay" in record.parameters:
         return PastInputs(DelayLine(**record.parameters))
-    return Simulation(cast(Substrate, restore_from(store, "substrate", record, like)))
+    return Simulation(
+        cast(
+            Substrate,
+            restore_from(store, "substrate", record, run.own_classes, run.contender, like),
+        )
+    )

@@ -12,7 +12,6 @@ from rcsub._devices.drive import Drive
 from rcsub._devices.substrate import Substrate, open_ranges
 from rcsub._model.model import Model, summary
 from rcsub._model.parameters import Range
-from rcsub._registry.saved import own_classes
 from rcsub._sources.inputs import TaskInput
 from rcsub._sources.source import Response, Source
 from rcsub._tasks.base import Task
@@ -40,8 +39,7 @@ class Simulation(Source):
             "role": "substrate",
             "family": self.substrate.name,
             "description": summary(type(self.substrate)),
-            "remarks": self.substrate.remarks(),
-            "own_classes": own_classes(self.substrate),
+            "remarks": self.substrate.table_notes(),
         }
 
     def run_fields(self) -> dict[str, Any]:

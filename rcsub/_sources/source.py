@@ -130,7 +130,7 @@ class Source(ABC):
         For one seed, a narrower choice lies within a wider one.
         """
         rng, device = stream(seed, "features"), response.device
-        order = device.priority(rng) if device else rng.permutation(len(response.labels))
+        order = device.reading_order(rng) if device else rng.permutation(len(response.labels))
         return [np.sort(order[:width])]
 
     def annotated(self, score: Score, response: Response, keep: Indices) -> Score:

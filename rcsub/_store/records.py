@@ -84,6 +84,9 @@ class RunRecord(BaseModel):
     )
     notes: list[str] = []
     simulation: str | None = Field(default=None, description="Its group under states/, if kept.")
+    own_classes: dict[str, str] = Field(
+        default={}, description="The classes that no plugin offered, each with its name."
+    )
     source: str = Field(description="Hash of the plugin's, the task's and the core's code.")
     versions: dict[str, str]
 
@@ -102,6 +105,7 @@ class TrialRecord(BaseModel):
     seed: int
     loss: float | None = Field(description="On validation rows, lower is better; null if failed.")
     reason: str | None = None
+    refused: bool = Field(default=False, description="Whether its seed's device could not be made.")
 
 
 class TaskRecord(BaseModel):
@@ -149,9 +153,6 @@ class RowRecord(BaseModel):
     notes: list[str] = []
     remarks: list[str] = Field(default=[], description="What its substrate says of itself.")
     judged: Condition = Field(default=Condition.ASKED, description="The score that decides.")
-    own_classes: dict[str, str] = Field(
-        default={}, description="Its classes that no plugin offered, each with its name."
-    )
 
     @property
     def ranked(self) -> bool:

@@ -131,7 +131,7 @@ class RowMaker:
             for task, input in inputs
         ]
         for case in cases:
-            case.task.scoring().require(case.task.name, case.task.split, readout.lags)
+            case.task.task_kind().require(case.task.name, case.task.split, readout.lags)
         Features(readout.lags, readout.degree).require_few(
             width + (self.channels if readout.include_input else 0)
         )

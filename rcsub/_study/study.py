@@ -72,7 +72,7 @@ def _record(
                 description=inspect.cleandoc(type(task).__doc__ or task.name),
                 metric=MetricRecord.of(task.metric),
                 baseline=task.baseline.description,
-                parts=task.scoring().parts,
+                parts=task.task_kind().parts,
             )
             for label, task in tasks.items()
         },

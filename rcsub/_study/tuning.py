@@ -13,7 +13,7 @@ from rcsub._devices.states import text
 from rcsub._execute.executor import Work
 from rcsub._model.model import owner
 from rcsub._model.parameters import Range
-from rcsub._run.jobs import TUNING_SEEDS, TuningTrial
+from rcsub._run.jobs import TUNING_SEEDS, Job, TuningTrial
 from rcsub._sources.simulation import Simulation
 from rcsub._sources.source import Source
 from rcsub._study.plan import Row
@@ -23,6 +23,7 @@ from rcsub._study.settings import Settings
 
 _EDGE = 0.02
 """A choice within this share of its range from either end is reported as sitting at the edge."""
+_SPARE_SEEDS = 30
 
 
 def tune(rows: Sequence[Row], settings: Settings, runner: Runner) -> tuple[list[Row], xr.Dataset]:
@@ -47,9 +48,19 @@ def tune(rows: Sequence[Row], settings: Settings, runner: Runner) -> tuple[list[
 
 
 def _search(row: Row, index: int, budget: int, runner: Runner) -> Work[list[Trial]]:
-    """One seeded search, under the condition that is judged. It starts from the row's settings."""
-    first, space = SEED_LIMIT + index * TUNING_SEEDS, row.source.open_ranges()
-    measurement = row.record.judged.applied(row.cases[0].measurement)
+    """One seeded search, under the condition that is judged. It starts from the row's settings.
+
+    A seed on which those draw no device would fail every trial alike, so a spare takes its place.
+    """
+    space, measurement = (
+        row.source.open_ranges(),
+        row.record.judged.applied(row.cases[0].measurement),
+    )
+    seeds = [SEED_LIMIT + index * TUNING_SEEDS + k for k in range(TUNING_SEEDS)]
+    spares = [2 * SEED_LIMIT + index * _SPARE_SEEDS + k for k in range(_SPARE_SEEDS)]
+
+    def trial(seed: int, source: Source) -> Job:
+        return runner.job(TuningTrial, replace(row.run(seed, source), measurement=measurement))
 
     def objective(values: Values) -> Work[float]:
         try:
@@ -57,9 +68,13 @@ def _search(row: Row, index: int, budget: int, runner: Runner) -> Work[list[Tria
         except UsageError:  # the substrate refuses this corner of the space
             runner.advance(TUNING_SEEDS)
             return math.inf
-        runs = (row.run(seed, source) for seed in range(first, first + TUNING_SEEDS))
-        losses = yield [runner.job(TuningTrial, replace(r, measurement=measurement)) for r in runs]
-        return float(np.mean([math.inf if loss is None else loss for loss in losses]))
+        found = yield [trial(seed, source) for seed in seeds]
+        for k in range(TUNING_SEEDS) if values is start else ():
+            while spares and found[k] and found[k].refused:
+                seeds[k] = spares.pop()
+                [found[k]] = yield [trial(seeds[k], source)]
+                runner.advance(-1)
+        return float(np.mean([math.inf if not t or t.loss is None else t.loss for t in found]))
 
     preset = row.source.as_substrate("tuned")
     start = {key: getattr(*owner(preset, key)) for key in space}
@@ -78,6 +93,10 @@ def _concluded(row: Row, searches: list[list[Trial]]) -> Row:
     record.chosen = [{k: v for k, v in values.items() if v is not None} for values in best]
     edges = (k for chosen in record.chosen for k, v in chosen.items() if _at_edge(v, space[k]))
     record.at_edge = list(dict.fromkeys(edges))
+    if failed := sum(all(math.isinf(trial.loss) for trial in trials) for trials in searches):
+        record.notes.append(
+            f"every trial failed in {failed} of {len(searches)} searches, which kept the start"
+        )
     if row.source.simulates and not space:
         record.notes.append("not tuned: it has no free parameter with a search range")
     elif space and (snr := record.judged.applied(row.cases[0].measurement).snr) != record.snr:

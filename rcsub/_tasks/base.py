@@ -45,7 +45,7 @@ class Task(Model):
     """A benchmark protocol: input law, target, alignment, lengths and metric.
 
     A subclass declares `name`, `drive` and `targets`. Row t of the target is predicted from the
-    readings taken after input t, unless `scoring` gives another kind of task.
+    readings taken after input t, unless `task_kind` gives another kind of task.
     """
 
     metric: ClassVar[Metric] = NMSE
@@ -62,8 +62,8 @@ class Task(Model):
 
     def __init__(self, **parameters: Any) -> None:
         super().__init__(**parameters)
-        if getattr(self, "closed_loop", False) and not self.scoring().closes_loop:
-            remedy = "Let its method scoring() return a rcsub.Generation"
+        if getattr(type(self), "closed_loop", False) and not self.task_kind().closes_loop:
+            remedy = "Let its method task_kind() return a rcsub.Generation"
             raise must(f"The loop of {self.name}", "be closed, as it declares", "open", remedy)
 
     @abstractmethod
@@ -78,7 +78,7 @@ class Task(Model):
         remedy = "Define targets(input), or give the drive a target"
         raise must(f"The target of {self.name}", "be defined", "missing", remedy)
 
-    def scoring(self) -> TaskKind:
+    def task_kind(self) -> TaskKind:
         """The kind of task: a `Regression`, a `Classification` or a `Generation`."""
         return Regression()
 
@@ -111,6 +111,9 @@ class Task(Model):
 
         A recording that is long enough is scored on the protocol's own lengths.
         """
+        if not isinstance(kind := self.task_kind(), TaskKind):
+            remedy = "Return one such as rcsub.Generation(horizon=100)"
+            raise must(f"The kind of {self.name}", "be a rcsub.TaskKind", repr(kind), remedy)
         if rows is None or (self.lengths and self.split.rows <= rows - self.lookahead):
             return self.replace(**self.split._asdict())
         split = share_out(rows - self.lookahead, self.washout, self.train, self.test)

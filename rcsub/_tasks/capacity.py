@@ -96,7 +96,7 @@ class _Capacity(Task):
             )
         return task.replace(max_delay=self.max_delay or min(self.default_delay(width), longest))
 
-    def scoring(self) -> TaskKind:
+    def task_kind(self) -> TaskKind:
         return _OverDelays(delays=self.delays, threshold=self.threshold)
 
     def accept(self, recorded: Drive) -> None:

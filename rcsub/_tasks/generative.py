@@ -60,7 +60,7 @@ class Lorenz(_Generative):
 
     lyapunov_times: float = param(30, "The length of a free run, and so the best score.", ge=1)
 
-    def scoring(self) -> TaskKind:
+    def task_kind(self) -> TaskKind:
         horizon = round(self.lyapunov_times / _LYAPUNOV_TIMES_A_STEP)
         return Generation(horizon, self.starts, lambda *run: _valid_time(*run)[0], give_up=0.8)
 
@@ -85,7 +85,7 @@ class MackeyGlassFree(_Generative):
     steps: int = param(84, "The step of the free run that is scored.", ge=1)
     tau: int = param(17, "The delay τ; the series is chaotic from 17.", ge=2, le=1000)
 
-    def scoring(self) -> TaskKind:
+    def task_kind(self) -> TaskKind:
         return Generation(
             self.steps,
             self.starts,
@@ -115,7 +115,7 @@ class LimitCycle(_Generative):
     noise: float = param(0.01, "Noise on the teacher while training, in standard deviations.", ge=0)
     starts: int = param(2, "Free runs, from evenly spread test rows.", ge=1)
 
-    def scoring(self) -> TaskKind:
+    def task_kind(self) -> TaskKind:
         def loss(output: Floats, truth: Floats, _: Floats) -> float:
             return float(np.log10(np.clip(_cycle_error(output, truth), 1e-16, 10)))
 

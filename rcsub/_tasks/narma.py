@@ -151,7 +151,7 @@ class NarmaSines(Task):
     def remarks(self, recorded: Drive) -> list[str]:
         return stand_in_remarks(self, recorded)
 
-    def scoring(self) -> TaskKind:
+    def task_kind(self) -> TaskKind:
         return Regression({"error_over_power": lambda y, t: np.sum((y - t) ** 2) / np.sum(t**2)})
 
 

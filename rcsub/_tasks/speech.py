@@ -136,5 +136,5 @@ class SpokenDigits(Task):
         target = np.equal.outer(digits[trial], np.unique(digits)).astype(np.float64)
         return Drive(self.frames, _FLOOR_DB, 0, target=target, trial=trial, lead_in=500)
 
-    def scoring(self) -> TaskKind:
+    def task_kind(self) -> TaskKind:
         return Classification(pool=self.pool)

@@ -147,3 +147,13 @@ def test_format_1_opens_whole(cli):
     assert rcsub.open_substrate(FORMAT_1 / "network").weights.shape == (3, 3)
     assert isinstance(result.store.get("summary"), xr.Dataset)
     assert cli("report", FORMAT_1).code == 0
+
+
+def test_a_class_that_only_inherits_an_installed_name_is_not_rerun_as_that_one(tmp_path):
+    class Doubled(type(rcsub.task("narma2"))):
+        def targets(self, input):
+            return input**2
+
+    quick("esn:size=4", Doubled, seeds=1, out=tmp_path)
+    found = verify(tmp_path, rerun=True)
+    assert found.ok and not found.differences and ".Doubled must be installed" in str(found)

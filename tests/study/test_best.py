@@ -54,3 +54,9 @@ def test_saved_from_the_command_line_it_is_diagnosed_and_taught(cli):
     for learn in (rcsub.teach, rcsub.force):
         a, b = (learn(spec, sine).readout.weights for spec in ("tuned.zarr", expected))
         np.testing.assert_array_equal(a, b)
+
+
+@pytest.mark.parametrize("spec", ["nvar:taps=2", "esn:size=100", "delayed:inner=nvar,inner.taps=2"])
+def test_a_typed_size_stays_even_if_it_is_the_default(spec, tmp_path):
+    quick(spec, seeds=1, out=tmp_path)
+    assert str(rcsub.load(tmp_path).best()) == spec

@@ -57,3 +57,12 @@ def test_a_sweep_survives_a_plugin_s_fault_and_tries_it_again(tmp_path):
     for found, computed in ((swept(), 2), (swept(), 0)):
         assert found.medians["failed"].values.tolist() == [0, 1, 0] and found.computed == computed
         assert list(found.lost.values()) == ["KeyError: 'oops'"]
+
+
+def test_a_tuning_seed_that_draws_no_device_is_replaced():
+    result = quick(Fussy(size=4, unlucky=(2**32, 2**32 + 2)), tune=6)
+    assert np.isfinite(result.trials["loss"]).all() and "every trial" not in str(result)
+
+
+def test_a_search_whose_trials_all_fail_says_so():
+    assert "every trial failed in 1 of 1" in str(quick(Toy(size=4, pole=1e9), tune=2))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import rcsub
-from rcsub._ranking.resampling import Blocks, Replicates
+from rcsub._ranking.resampling import Blocks, Seeds
 from rcsub._ranking.statistics import (
     HUGE,
     Sample,
@@ -16,7 +16,7 @@ from rcsub._ranking.statistics import (
 )
 from toys import quick
 
-SEEDS, BLOCKS = Replicates("seed", 10, 1), Blocks("seed", 10, 1)
+SEEDS, BLOCKS = Seeds(10, 1), Blocks(10, 1)
 
 
 @given(st.lists(st.integers(-4, 4).filter(bool), min_size=2, max_size=8))

@@ -152,5 +152,7 @@ def test_valid_time_ends_at_the_first_error():
     task, truth = rcsub.task("lorenz"), np.zeros((200, 3))
     output = truth.copy()
     output[[100, 150]] = [[0.7, 0, 0], [np.nan] * 3]
-    assert task.scoring().judge(output, truth, np.ones(3)) == pytest.approx(100 * 0.02 * 0.9056)
-    assert task.scoring().judge(output, truth, np.full(3, 2)) == pytest.approx(150 * 0.02 * 0.9056)
+    assert task.task_kind().judge(output, truth, np.ones(3)) == pytest.approx(100 * 0.02 * 0.9056)
+    assert task.task_kind().judge(output, truth, np.full(3, 2)) == pytest.approx(
+        150 * 0.02 * 0.9056
+    )

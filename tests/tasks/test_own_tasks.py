@@ -76,13 +76,13 @@ class Sine(rcsub.Task):
         signal = np.sin(rng.uniform(0, 7) + np.arange(self.split.rows + 1) / 3)
         return rcsub.Generation.drive(signal, self.split, 0, rng)
 
-    def scoring(self):
+    def task_kind(self):
         return rcsub.Generation(horizon=100, starts=2)
 
 
 def test_a_generation_is_scored_by_free_runs_and_not_a_step_ahead():
     class OneStep(Sine):
-        scoring = rcsub.Task.scoring
+        task_kind = rcsub.Task.task_kind
 
     tasks = {"free": Sine, "ahead": OneStep}
     result = quick(
@@ -116,7 +116,7 @@ class Slopes(rcsub.Task):
         signal = np.concatenate(ramps) + 0.1 * rng.normal(size=len(trial))
         return rcsub.Drive(signal, target=np.eye(2)[labels[trial]], trial=trial, lead_in=20)
 
-    def scoring(self):
+    def task_kind(self):
         return rcsub.Classification(pool="mean")
 
 
@@ -129,3 +129,27 @@ def test_a_classification_from_public_names():
     states = rcsub.simulate(Toy(size=6), task=tasks["shuffled"], seed=2)
     alone = quick(Toy(size=6), tasks["shuffled"], split=None, seeds=[2]).rows[0].median
     assert rcsub.evaluate(states, tasks["shuffled"]) == alone
+
+
+def test_everyday_words_are_free_for_parameters():
+    class Worded(Square):
+        scoring: str = "r2"
+        kind: str = "slow"
+        classes: int = 2
+        channels: int = 1
+
+    class Noted(Toy):
+        remarks: str = "from the paper"
+        width: float = 0.1
+        parts: int = 3
+
+    assert quick(Noted(size=4), Worded, tune=1).rows[0].failed == 0
+
+
+def test_a_kind_that_is_not_made_is_named():
+    class Forgot(Sine):
+        def task_kind(self):
+            return rcsub.Generation
+
+    with pytest.raises(rcsub.UsageError, match=r"kind of sine must be a rcsub\.TaskKind"):
+        quick(Toy(), Forgot)

@@ -44,10 +44,10 @@ class Delayed(rcsub.Substrate):
     def sized(self, n_readings: int, n_inputs: int = 1) -> Self:
         return self.replace(inner=self.inner.sized(n_readings, self._channels(n_inputs)))
 
-    def remarks(self) -> list[str]:
+    def table_notes(self) -> list[str]:
         return [
             "a delayed copy of the input gives it memory outside the device",
-            *super().remarks(),
+            *super().table_notes(),
         ]
 
     def working_bytes(self) -> int:
@@ -96,8 +96,8 @@ class DelayedInput(rcsub.Device):
         history = np.concatenate([np.zeros(self.line), inputs])
         return self.inner.clipped(self._mixed(inputs, history))
 
-    def priority(self, rng: np.random.Generator) -> NDArray[np.intp]:
-        return self.inner.priority(rng)
+    def reading_order(self, rng: np.random.Generator) -> NDArray[np.intp]:
+        return self.inner.reading_order(rng)
 
     @property
     def _held(self) -> int:

@@ -103,9 +103,11 @@ class Group(rcsub.Device):
         pairs = zip(self.parts, self.links, strict=True)
         return max(part.clipped(inputs) for part, link in pairs if link is None)
 
-    def priority(self, rng: np.random.Generator) -> NDArray[np.intp]:
+    def reading_order(self, rng: np.random.Generator) -> NDArray[np.intp]:
         """Every part gives up the same share of its readings, each in its own order."""
-        places = [(np.argsort(part.priority(rng)) + 0.5) / len(part.labels) for part in self.parts]
+        places = [
+            (np.argsort(part.reading_order(rng)) + 0.5) / len(part.labels) for part in self.parts
+        ]
         return np.argsort(np.concatenate(places), kind="stable")
 
     def _through(

@@ -74,6 +74,6 @@ class Monomials(rcsub.Device):
         readings = self.products(taps.reshape(len(inputs), len(self.ages) * self.channels))
         return history[-depth:].flatten(), readings
 
-    def priority(self, rng: np.random.Generator) -> NDArray[np.intp]:
+    def reading_order(self, rng: np.random.Generator) -> NDArray[np.intp]:
         """A random subset could lose the one product that a task needs."""
         return np.arange(len(self.labels))

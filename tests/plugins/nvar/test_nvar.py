@@ -32,6 +32,8 @@ def test_monomials_are_given_up_in_one_order_whatever_the_seed():
     for seed in range(3):
         assert list(result.run("a", "narma2", seed)["node"].values) == linear + products
     assert "6 of 9" in str(result)
+    states = rcsub.simulate("nvar:taps=3", task="narma2")
+    assert list(rcsub.evaluate(states, "narma2", features=6).readout.nodes) == linear + products
 
 
 def test_the_width_follows_each_task_s_channels():
