@@ -88,3 +88,12 @@ def test_a_worker_without_the_plugin_or_with_another_is_named(cluster, site, tmp
             quick("mine", jobs=None, scheduler=address, out=tmp_path / "s")
         install(their_site, "rare", PLUGIN.format(name="mine", gain=0.6))
     assert not (tmp_path / "s").exists()
+
+
+def test_a_named_file_reaches_workers_that_cannot_see_it(cluster, tmp_path, monkeypatch):
+    client, address, _ = cluster
+    client.wait_for_workers(2, timeout=120)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    (tmp_path / "far_away.py").write_text(PLUGIN.format(name="mine", gain=0.5))
+    spec = f"delayed:inner={tmp_path / 'far_away.py'}:Mine,inner.size=4"
+    xr.testing.assert_allclose(quick(spec, jobs=None, scheduler=address).scores, quick(spec).scores)
