@@ -218,7 +218,7 @@ class Result:
             "rank": row.rank,
             "snr": record.snr,
             **self.study.shared_protocol,
-            "resampled": self.study.resampled,
+            "resampled": self.study.tasks[record.task].resampled,
             "versus_next": row.versus_next,
             "versus_baseline": row.versus_baseline,
             "no_echo": row.no_echo,

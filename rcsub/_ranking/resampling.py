@@ -1,6 +1,7 @@
 """What varies between a row's runs decides how its interval and its verdicts are made."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -17,7 +18,6 @@ from rcsub._ranking.statistics import (
     signed_rank_test,
     t_test,
 )
-from rcsub._sources.inputs import BLOCKS
 from rcsub._store.records import StudyRecord
 
 
@@ -28,6 +28,7 @@ class Resampling(ABC):
     unit: ClassVar[str] = "seed"
     count: int
     searches: int
+    blocks: int = 10
 
     @abstractmethod
     def interval(self, sample: Sample) -> tuple[float, float]:
@@ -102,21 +103,45 @@ class Blocks(Resampling):
 
     def test(self, a: Sample, b: Sample) -> PairedTest:
         difference = a.median - b.median
-        if any(sample.drawn and sample.scores.shape[1] == 1 for sample in (a, b)):
-            return 1.0, 1.0, difference  # one device says nothing about the next
+        if len(a.blocks) < 2 or any(s.drawn and s.scores.shape[1] == 1 for s in (a, b)):
+            return 1.0, 1.0, difference  # one device, or one free run, says nothing about the next
         luck = [*a.device_luck(), *b.device_luck(), *a.search_luck(), *b.search_luck()]
         return t_test(difference, [jackknife(a.blocks - b.blocks), *luck]), 0.0, difference
 
     def describe(self) -> tuple[str, str]:
         over = "devices and searches" if self.searches > 1 else "devices"
         return (
-            f"95 % intervals from {BLOCKS} blocks of test rows, the same for all, and the seeds",
+            f"95 % intervals from {self.blocks} blocks of test rows, the same for all, and the seeds",
             f"a t-test that pools the paired jackknife over those blocks with the spread "
             f"over {over}",
         )
 
 
-def resampling_of(study: StudyRecord) -> Resampling:
-    kinds: dict[str, type[Resampling]] = {"trials": Trials, "blocks of test rows": Blocks}
+class SeedsAndBlocks(Blocks):
+    """The same for a task whose data are given, and not drawn."""
+
+    def describe_data(self, any_drawn: bool) -> str:
+        return "Where a task's data are given, all seeds shared them and drew only the devices."
+
+
+_KINDS: dict[str, type[Resampling]] = {
+    "trials": Trials,
+    "blocks of test rows": Blocks,
+    "seeds and blocks of test rows": SeedsAndBlocks,
+}
+
+
+def resampling_of(study: StudyRecord, task: str) -> Resampling:
     searches = max(len(row.runs) for row in study.rows)
-    return kinds.get(study.resampled, Seeds)(len(study.seeds), searches)
+    record = study.tasks[task]
+    return _KINDS.get(record.resampled, Seeds)(len(study.seeds), searches, record.blocks)
+
+
+def described(study: StudyRecord) -> tuple[str, str]:
+    """How a study's intervals and tests are made, task by task where that differs."""
+    tasks = defaultdict(list)
+    for task in study.tasks:
+        tasks[resampling_of(study, task).describe()].append(task)
+    where = {way: f" on {', '.join(own)}" if len(tasks) > 1 else "" for way, own in tasks.items()}
+    intervals, tests = ("; ".join(way[i] + place for way, place in where.items()) for i in (0, 1))
+    return intervals, tests

@@ -95,7 +95,7 @@ def bootstrap_interval(scores: Floats) -> tuple[float, float]:
 
 def jackknife(left_out: Floats) -> Spread:
     """Of a statistic, from its values without each block."""
-    return float((len(left_out) - 1) * left_out.var()), len(left_out) - 1
+    return float((len(left_out) - 1) * left_out.var()), max(len(left_out) - 1, 1)
 
 
 def signed_rank_test(differences: Floats) -> tuple[float, float]:

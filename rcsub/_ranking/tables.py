@@ -12,7 +12,6 @@ from rcsub._devices.device import ECHO_TOLERANCE
 from rcsub._ranking.resampling import Resampling, resampling_of
 from rcsub._ranking.statistics import HUGE, Sample, Verdict, verdicts
 from rcsub._readout.measurement import Condition
-from rcsub._sources.inputs import BLOCKS
 from rcsub._store.records import MetricRecord, RowRecord, RunRecord, StudyRecord
 from rcsub._store.store import Store
 
@@ -96,8 +95,9 @@ def tables(store: Store, study: StudyRecord) -> list[Table]:
     grouped: dict[tuple[str, int | None, float | None], list[RowRecord]] = defaultdict(list)
     for row in study.rows:
         grouped[row.task, row.width, row.snr].append(row)
-    found, resampling = [], resampling_of(study)
+    found = []
     for place, records in grouped.items():
+        resampling = resampling_of(study, place[0])
         samples = dict(_summarised(store, study, record, resampling) for record in records)
         found.append(Table(*place, list(samples)))
         _judge(found[-1], samples, resampling)
@@ -118,7 +118,9 @@ def _summarised(
     for condition in Condition:
         values = [run and run.figure("score", condition) for run in runs]
         scores[condition] = np.array(values, dtype=float).reshape(len(row.runs), -1)
-        blocks = [(run and run.figure("blocks", condition)) or [None] * BLOCKS for run in runs]
+        blocks = [
+            (run and run.figure("blocks", condition)) or [None] * resampling.blocks for run in runs
+        ]
         samples[condition] = Sample(
             np.clip(np.nan_to_num(scores[condition], nan=worst), -HUGE, HUGE),
             np.median(np.nan_to_num(np.array(blocks, float), nan=worst), axis=0),
@@ -127,6 +129,8 @@ def _summarised(
     low, high = resampling.interval(samples[Condition.ASKED])
     if samples[Condition.ASKED].scores.min() >= 0:  # Student's interval knows no metric's bounds
         low = max(low, 0.0)
+    if not metric.higher_is_better:
+        high = min(high, max(worst, samples[Condition.ASKED].scores.max()))
     summary = TableRow(
         record=row,
         metric=metric,

@@ -32,7 +32,7 @@ def dataframe(study: StudyRecord, tables: Sequence[Table]) -> pd.DataFrame:
             "no_echo": row.no_echo,
             "versus_next": row.versus_next,
             "versus_baseline": row.versus_baseline,
-            "resampled": study.resampled,
+            "resampled": study.tasks[table.task].resampled,
             "seconds_per_input": row.duration,
             **study.shared_protocol,
         }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from rcsub._ranking.resampling import resampling_of
+from rcsub._ranking.resampling import described, resampling_of
 from rcsub._ranking.tables import Table
 from rcsub._readout.fitting import VALIDATION_SHARE
 from rcsub._readout.measurement import Condition
@@ -28,8 +28,9 @@ def _data(study: StudyRecord, tables: Sequence[Table]) -> str:
         f"using rcsub {study.versions['rcsub']}, on readouts of "
         f"{_listed(row.features for row in rows)} features."
     ]
-    first = " in the first trial" if resampling_of(study).unit == "trial" else ""
+    ways = {label: resampling_of(study, label) for label in study.tasks}
     for label, record in study.tasks.items():
+        first = " in the first trial" if ways[label].unit == "trial" else ""
         lengths = record.task.parameters
         sentences.append(
             f"The task {label} (protocol version {record.task.version}) was scored by "
@@ -46,7 +47,8 @@ def _data(study: StudyRecord, tables: Sequence[Table]) -> str:
     sentences += dict.fromkeys(f"In {r.contender}, {said}." for r in rows for said in r.remarks)
     if any(record.metric.name in ("NMSE", "NRMSE") for record in study.tasks.values()):
         sentences.append("NMSE is the mean squared error over the target's variance.")
-    sentences.append(resampling_of(study).describe_data(any(row.drawn for row in rows)))
+    drawn = any(row.drawn for row in rows)
+    sentences += dict.fromkeys(way.describe_data(drawn) for way in ways.values())
     return " ".join(filter(None, sentences))
 
 
@@ -97,7 +99,7 @@ def _tuning(study: StudyRecord) -> str:
 
 
 def _statistics(study: StudyRecord, tables: Sequence[Table]) -> str:
-    intervals, test = resampling_of(study).describe()
+    intervals, test = described(study)
     failed = sum(row.failed for table in tables for row in table.rows)
     noisy = any(table.judged is Condition.NOISY for table in tables)
     return wording.said(

@@ -105,7 +105,8 @@ def _study(store: Store, study_id: str, gallery: _Gallery) -> dict[str, Any]:
             gallery.add(f"{task} {name}", caption + where, figure)
             for name, caption, figure in excerpt_figures(store, study, best, traces=number == 0)
         ]
-        sections.append({"task": task, "tables": own, "figures": figures})
+        unit = resampling_of(study, task).unit
+        sections.append({"task": task, "unit": unit, "tables": own, "figures": figures})
     paragraphs = methods(study, ranked)
     if folder := gallery.folder:
         for name, content in {
@@ -118,7 +119,6 @@ def _study(store: Store, study_id: str, gallery: _Gallery) -> dict[str, Any]:
     return {
         "study": study,
         "id": study_id,
-        "unit": resampling_of(study).unit,
         "sections": sections,
         "styles": Styles(study),
         "devices": list(_devices(store, ranked)),
@@ -136,9 +136,23 @@ def _devices(store: Store, ranked: Sequence[Table]) -> Iterator[dict[str, Any]]:
     for row in rows.values():
         group = f"runs/{row.record.runs[0][0]}"
         substrate = store.record(group, RunRecord).substrate if group in store else None
-        values = substrate.parameters.items() if substrate else ()
-        parameters = ", ".join(f"{k}={json.dumps(v)}" for k, v in values if v is not None)
-        yield {"row": row, "parameters": parameters}
+        yield {
+            "row": row,
+            "parameters": ", ".join(_typed(substrate.parameters if substrate else {})),
+        }
+
+
+def _typed(parameters: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    """A record's parameters as key=value, those of its parts under dotted keys."""
+    for key, value in parameters.items():
+        items = value if isinstance(value, list) and value else [value]
+        if all(isinstance(item, dict) and "parameters" in item for item in items):
+            yield f"{prefix}{key}={'+'.join(part['name'] for part in items)}"
+            for index, part in enumerate(items):
+                place = f"{key}.{index}" if items is value else key
+                yield from _typed(part["parameters"], f"{prefix}{place}.")
+        elif value is not None:
+            yield f"{prefix}{key}={json.dumps(value)}"
 
 
 def _diagnoses(store: Store, gallery: _Gallery) -> Iterator[dict[str, Any]]:

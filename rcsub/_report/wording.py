@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rcsub._base.errors import counted
-from rcsub._ranking.resampling import resampling_of
+from rcsub._ranking.resampling import described, resampling_of
 from rcsub._ranking.tables import Table, TableRow
 from rcsub._readout.measurement import Condition
 from rcsub._store.records import StudyRecord
@@ -131,14 +131,15 @@ def features(study: StudyRecord) -> str:
 
 def statistics(study: StudyRecord) -> str:
     """How the scores, intervals and verdicts came about."""
-    bits, ridge, resampling = study.settings["bits"], study.settings["ridge"], resampling_of(study)
+    bits, ridge = study.settings["bits"], study.settings["ridge"]
+    units = {resampling_of(study, task).unit for task in study.tasks}
     return said(
         (bits, f"Readings are rounded to {bits} bits."),
         (study.settings["include_input"], "The readout also sees the input."),
         (features(study), features(study)),
         (ridge is not None, f"The penalty is fixed at {ridge or 0:g}."),
-        (True, f"Medians with {resampling.describe()[0]}."),
+        (True, f"Medians with {described(study)[0]}."),
         (True, "Verdicts are paired tests at 5 %, corrected over all pairs."),
-        (resampling.unit == "trial", "The recording's trials take the place of seeds."),
+        ("trial" in units, "The recording's trials take the place of seeds."),
         (searches(study) == 1, "One search each, so tuning luck is left out; --searches adds it."),
     )

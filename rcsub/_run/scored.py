@@ -18,7 +18,6 @@ from rcsub._readout.measurement import Condition
 from rcsub._run.jobs import Groups, Job
 from rcsub._run.run import LastResponse, Run, RunResult, score
 from rcsub._store.records import MetricRecord, RunRecord
-from rcsub._tasks.kinds import Score, TaskKind
 
 _EXCERPT_ROWS, _EXCERPT_OUTPUTS, _EXCERPT_NODES = 200, 3, 6
 
@@ -93,21 +92,10 @@ def _findings(run: Run, result: RunResult) -> dict[str, Any]:
     }
     for condition, each in result.scores.items():
         found[condition.key("score")] = each.value
-        found[condition.key("blocks")] = _without_each_block(kind, each, run.replicate.input.blocks)
+        with np.errstate(all="ignore"):
+            blocks = kind.without_each_block(each, kind.count_blocks(run.replicate.input.blocks))
+        found[condition.key("blocks")] = [v if math.isfinite(v) else None for v in blocks] or None
     return found
-
-
-def _without_each_block(kind: TaskKind, found: Score, blocks: int) -> list[float | None] | None:
-    """The score with each block of test rows left out in turn: a jackknife's ingredients."""
-    metric, block = found.metric, np.arange(len(found.target)) * blocks // len(found.target)
-    with np.errstate(all="ignore"):
-        values = [
-            metric.total(
-                kind.measure(metric, found.prediction[block != b], found.target[block != b])
-            )
-            for b in range(blocks)
-        ]
-    return [value if math.isfinite(value) else None for value in values] or None
 
 
 def _arrays(run: Run, result: RunResult) -> xr.Dataset:

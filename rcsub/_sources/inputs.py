@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
@@ -12,11 +11,12 @@ from rcsub._base.errors import must
 from rcsub._base.seeds import stream
 from rcsub._devices.drive import Drive
 from rcsub._readout.measurement import Condition
+from rcsub._store.records import Resampled
 from rcsub._tasks.base import Task, drew
 from rcsub._tasks.inputs import require_one_channel
 
 BLOCKS = 10
-"""Into how many blocks the test rows of a recorded input are cut for an interval."""
+"""Into how many blocks the test rows of a fixed or recorded input are cut for an interval."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class TaskInput:
         rows, notes: Its place in a recording, and what a reader should know about it.
     """
 
-    resampled: Literal["seeds", "trials", "blocks of test rows"] = "seeds"
+    resampled: Resampled = "seeds"
     blocks: int = 0
     judged: Condition = Condition.ASKED
     rows: slice = field(default_factory=lambda: slice(None))

@@ -12,7 +12,7 @@ from rcsub._devices.drive import Drive
 from rcsub._devices.substrate import Substrate, open_ranges
 from rcsub._model.model import Model, summary
 from rcsub._model.parameters import Range
-from rcsub._sources.inputs import TaskInput
+from rcsub._sources.inputs import BLOCKS, TaskInput
 from rcsub._sources.source import Response, Source
 from rcsub._tasks.base import Task
 
@@ -54,7 +54,11 @@ class Simulation(Source):
         return 1
 
     def inputs(self, task: Task, width: int) -> list[tuple[Task, TaskInput]]:
-        return [(task.resolved(width), TaskInput())]
+        task, input = task.resolved(width), TaskInput()
+        with only_mistakes():
+            if task.data_are_fixed():  # seeds alone would take one series' luck for a difference
+                input = TaskInput(resampled="seeds and blocks of test rows", blocks=BLOCKS)
+        return [(task, input)]
 
     def respond(self, drive: Drive, seed: int) -> Response:
         device = self._draw(drive.n_channels, seed)

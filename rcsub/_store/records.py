@@ -1,7 +1,7 @@
 """The attributes of stored runs, tuning trials and studies."""
 
 import math
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -10,6 +10,13 @@ from rcsub._model.model import ModelRecord
 from rcsub._readout.measurement import Condition
 from rcsub._tasks.metrics import Metric
 
+Resampled: TypeAlias = Literal[
+    "seeds",
+    "searches, then seeds",
+    "trials",
+    "blocks of test rows",
+    "seeds and blocks of test rows",
+]
 _FREE_RUNNING = ("lorenz", "mackey-glass-free", "limit-cycle")
 
 
@@ -66,7 +73,7 @@ class RunRecord(BaseModel):
     score_40db: float | None = None
     blocks: list[float | None] | None = Field(
         default=None,
-        description="On recorded data: the score without each block of test rows in turn.",
+        description="On fixed or recorded data: the score without each block of test rows in turn.",
     )
     blocks_40db: list[float | None] | None = None
     echo_distance: float | None = Field(
@@ -116,6 +123,8 @@ class TaskRecord(BaseModel):
     parts: Literal["outputs", "delays", "starts"] = Field(
         default="outputs", description="What each run's score(part) runs along."
     )
+    resampled: Resampled = Field(default="seeds", description="What its intervals are made from.")
+    blocks: int = Field(default=10, description="How many blocks its runs leave out, if they do.")
 
 
 class _Role(NamedTuple):
@@ -177,7 +186,7 @@ class StudyRecord(BaseModel):
     title: str | None = None
     settings: dict[str, Any]
     seeds: list[int]
-    resampled: Literal["seeds", "searches, then seeds", "trials", "blocks of test rows"]
+    resampled: Resampled = Field(description="That of its first task.")
     recorded: bool = Field(description="Whether a recording supplied the input.")
     tasks: dict[str, TaskRecord]
     rows: list[RowRecord]
@@ -193,6 +202,8 @@ class StudyRecord(BaseModel):
             if "judged" not in row.model_fields_set and self.recorded and row.snr is None:
                 row.judged = Condition.NOISY
         for task in self.tasks.values():
+            if "resampled" not in task.model_fields_set:
+                task.resampled = self.resampled
             if "parts" not in task.model_fields_set and task.metric.name == "capacity":
                 task.parts = "delays"
             elif "parts" not in task.model_fields_set and task.task.name in _FREE_RUNNING:

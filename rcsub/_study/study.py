@@ -11,6 +11,7 @@ from rcsub._base.arrays import digest
 from rcsub._base.version import package_versions
 from rcsub._model.model import ModelRecord
 from rcsub._run.scored import ScoredRun, ScoredRunWithStates
+from rcsub._sources.inputs import BLOCKS
 from rcsub._store.archive import PathLike
 from rcsub._store.groups import encode
 from rcsub._store.records import MetricRecord, RowRecord, StudyRecord, TaskRecord
@@ -54,31 +55,34 @@ def job_kind(settings: Settings) -> type[ScoredRun]:
 def _record(
     rows: list[Row], records: list[RowRecord], settings: Settings, lost: dict[str, str]
 ) -> StudyRecord:
-    resampled: Any = rows[0].cases[0].replicate.input.resampled
-    if resampled == "seeds" and any(len(row.tuned) > 1 for row in rows):
-        resampled = "searches, then seeds"
-    tasks = {row.record.task: row.task for row in rows}
+    searched = any(len(row.tuned) > 1 for row in rows)
+    widest = {row.record.task: row for row in rows}
     for row in sorted(rows, key=lambda row: row.record.features):  # delays grow with the width
-        tasks[row.record.task] = row.task
+        widest[row.record.task] = row
+    tasks = {label: _task_record(row, searched) for label, row in widest.items()}
     return StudyRecord(
         title=settings.title,
         settings=settings.model_dump(mode="json", include=set(Settings.model_fields) - {"title"}),
         seeds=max((list(row.seeds) for row in rows), key=len),
-        resampled=resampled,
+        resampled=next(iter(tasks.values())).resampled,
         recorded=not all(row.source.takes_drive for row in rows),
-        tasks={
-            label: TaskRecord(
-                task=ModelRecord(**task.record()),
-                description=inspect.cleandoc(type(task).__doc__ or task.name),
-                metric=MetricRecord.of(task.metric),
-                baseline=task.baseline.description,
-                parts=task.task_kind().parts,
-            )
-            for label, task in tasks.items()
-        },
+        tasks=tasks,
         rows=records,
         lost={group.partition("/")[2]: reason for group, reason in lost.items()},
         versions=package_versions(),
+    )
+
+
+def _task_record(row: Row, searched: bool) -> TaskRecord:
+    task, resampled = row.task, row.cases[0].replicate.input.resampled
+    return TaskRecord(
+        task=ModelRecord(**task.record()),
+        description=inspect.cleandoc(type(task).__doc__ or task.name),
+        metric=MetricRecord.of(task.metric),
+        baseline=task.baseline.description,
+        parts=task.task_kind().parts,
+        blocks=task.task_kind().count_blocks(BLOCKS),
+        resampled="searches, then seeds" if searched and resampled == "seeds" else resampled,
     )
 
 

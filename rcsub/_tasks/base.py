@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
@@ -86,6 +86,12 @@ class Task(Model):
         """How many channels its input has. By default a drive is drawn to see."""
         require_memory(64 * self.split.rows, self.name, "Use fewer steps")
         return self.drive(stream(0, "data")).n_channels
+
+    def data_are_fixed(self) -> bool:
+        """Whether every seed gets the same input or target. By default two are drawn to see."""
+        a, b = (self.drive(stream(seed, "data")) for seed in (0, 1))
+        same_target = a.target is not None and np.array_equal(a.target, cast(Floats, b.target))
+        return same_target or np.array_equal(a.input, b.input)
 
     @property
     def lookahead(self) -> int:

@@ -118,6 +118,16 @@ class TaskKind(ABC):
         """The score of each output."""
         return metric.by_target(prediction, target)
 
+    def count_blocks(self, wanted: int) -> int:
+        """Into how many blocks the test examples can be cut."""
+        return wanted
+
+    def without_each_block(self, score: Score, blocks: int) -> list[float]:
+        """The score with each block of test examples left out in turn, for a jackknife."""
+        metric, block = score.metric, np.arange(len(score.target)) * blocks // len(score.target)
+        kept = ((score.prediction[block != b], score.target[block != b]) for b in range(blocks))
+        return [metric.total(self.measure(metric, *pair)) for pair in kept]
+
 
 @dataclass(frozen=True)
 class Regression(TaskKind):
@@ -239,6 +249,15 @@ class Generation(TaskKind):
         if split.test < self.horizon:
             requirement = f"hold a free run of {self.horizon} steps"
             raise must(f"The test length of {task}", requirement, split.test, "Raise it")
+
+    def count_blocks(self, wanted: int) -> int:
+        return min(wanted, self.starts)
+
+    def without_each_block(self, score: Score, blocks: int) -> list[float]:
+        """The examples are the free runs. A lone one cannot be left out."""
+        block = np.arange(len(score.by_target)) * blocks // len(score.by_target)
+        kept = (score.by_target[block != b] for b in range(blocks))
+        return [float(self.combine(each)) if len(each) else score.value for each in kept]
 
     def fit(self, seen: Observation, ridge: float | None) -> Readout:
         rows, taught = seen.split.training, _taught(seen)

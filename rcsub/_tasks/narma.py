@@ -54,6 +54,9 @@ class _Narma(Task):
     def count_channels(self) -> int:
         return 1  # drawing would load the compiler, even where every run is stored
 
+    def data_are_fixed(self) -> bool:
+        return False
+
     def targets(self, input: Floats) -> Floats:
         return _bounded(self._series(input[:, 0]), self.name)
 

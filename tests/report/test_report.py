@@ -151,3 +151,9 @@ def test_methods_name_the_test_that_was_made_beside_a_recording():
     result = quick([toy_recording(), Toy()], seeds=1, tune=1, searches=2)
     text = methods(result.study, result.tables)[-1]
     assert "spread over devices and searches" in text and "larger p" not in text
+
+
+def test_a_composition_s_parameters_are_listed_under_dotted_keys(tmp_path):
+    result = quick("series:parts=delayed+elm,parts.0.inner.leak=0.5", features=4, seeds=1)
+    text = Page(result.report(tmp_path / "a.html").read_text(encoding="utf-8")).text
+    assert "parts.0.inner=esn, " in text and "parts.1.size=2" in text
