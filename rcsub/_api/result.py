@@ -105,6 +105,7 @@ class Result:
             return self._sources[number][search or 0].as_substrate("restored")
         group = f"runs/{next((run for run in runs if run not in self.study.lost), runs[0])}"
         record = self.store.record(group, RunRecord)
+        like = like or (contender if isinstance(contender, Substrate) else None)
         return stored_source(self.store, record, like).as_substrate("restored")
 
     def run(

@@ -89,7 +89,9 @@ def own_classes(model: Model) -> dict[str, str]:
     return {
         (f"{cls.__module__}.{cls.__name__}" if cls.name in taken else cls.__name__): cls.name
         for cls in classes_in(model)
-        if issubclass(cls, Model) and cls not in installed
+        if issubclass(cls, Model)
+        and cls not in installed
+        and not cls.__module__.startswith("rcsub.")
     }
 
 

@@ -13,6 +13,7 @@ from rcsub._devices.states import text
 from rcsub._execute.executor import Work
 from rcsub._model.model import owner
 from rcsub._model.parameters import Range
+from rcsub._readout.measurement import Measurement
 from rcsub._run.jobs import TUNING_SEEDS, Job, TuningTrial
 from rcsub._sources.simulation import Simulation
 from rcsub._sources.source import Source
@@ -52,10 +53,7 @@ def _search(row: Row, index: int, budget: int, runner: Runner) -> Work[list[Tria
 
     A seed on which those draw no device would fail every trial alike, so a spare takes its place.
     """
-    space, measurement = (
-        row.source.open_ranges(),
-        row.record.judged.applied(row.cases[0].measurement),
-    )
+    space, measurement = row.source.open_ranges(), _judged(row)
     seeds = [SEED_LIMIT + index * TUNING_SEEDS + k for k in range(TUNING_SEEDS)]
     spares = [2 * SEED_LIMIT + index * _SPARE_SEEDS + k for k in range(_SPARE_SEEDS)]
 
@@ -81,6 +79,10 @@ def _search(row: Row, index: int, budget: int, runner: Runner) -> Work[list[Tria
     return search(space, objective, budget, start=start, seed=index)
 
 
+def _judged(row: Row) -> Measurement:
+    return row.record.judged.applied(row.cases[0].measurement)
+
+
 def _with(row: Row, values: Values) -> Source:
     preset = row.source.as_substrate("tuned")
     changed = {key: v for key, v in values.items() if v != getattr(*owner(preset, key))}
@@ -99,7 +101,7 @@ def _concluded(row: Row, searches: list[list[Trial]]) -> Row:
         )
     if row.source.simulates and not space:
         record.notes.append("not tuned: it has no free parameter with a search range")
-    elif space and (snr := record.judged.applied(row.cases[0].measurement).snr) != record.snr:
+    elif space and (snr := _judged(row).snr) != record.snr:
         record.notes.append(f"tuned at {snr:g} dB, where it is judged")
     return replace(row, record=record, tuned=[_with(row, values) for values in best])
 

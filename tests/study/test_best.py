@@ -60,3 +60,10 @@ def test_saved_from_the_command_line_it_is_diagnosed_and_taught(cli):
 def test_a_typed_size_stays_even_if_it_is_the_default(spec, tmp_path):
     quick(spec, seeds=1, out=tmp_path)
     assert str(rcsub.load(tmp_path).best()) == spec
+
+
+def test_a_loaded_study_restores_a_class_of_one_s_own_from_an_instance(tmp_path):
+    fresh = quick(Toy(size=4), tune=3, out=tmp_path).best()
+    assert rcsub.load(tmp_path).best(Toy(size=4)) == rcsub.load(tmp_path).best(like=Toy()) == fresh
+    with pytest.raises(rcsub.UsageError, match="class Toy must be installed"):
+        rcsub.load(tmp_path).best()
