@@ -111,7 +111,8 @@ class Blocks(Resampling):
     def describe(self) -> tuple[str, str]:
         over = "devices and searches" if self.searches > 1 else "devices"
         return (
-            f"95 % intervals from {self.blocks} blocks of test rows, the same for all, and the seeds",
+            f"95 % intervals from {self.blocks} blocks of test rows, the same for all, and the "
+            "seeds",
             f"a t-test that pools the paired jackknife over those blocks with the spread "
             f"over {over}",
         )
