@@ -15,14 +15,16 @@ from rcsub._base.threads import one_blas_thread
 from rcsub._devices.drive import Drive
 from rcsub._devices.states import checked_states
 from rcsub._readout.readout import origin_of
+from rcsub._registry import specs
 from rcsub._registry.specs import SubstrateLike, TaskLike
 from rcsub._run.run import score
 from rcsub._sources.inputs import TaskInput
+from rcsub._sources.recording import Recording
 from rcsub._sources.resolve import substrate_of
 from rcsub._store.archive import PathLike
 from rcsub._store.datasets import open_states
 from rcsub._store.streaming import stream_states
-from rcsub._study.contenders import Contender, tasks_of
+from rcsub._study.contenders import Contender, labelled_task
 from rcsub._study.plan import RowMaker
 from rcsub._study.settings import Settings
 from rcsub._tasks.kinds import Score
@@ -66,8 +68,7 @@ def simulate(
         raise must("The input range", "be the task's own", "given too", "Leave it out")
     else:
         assert task is not None
-        [protocol] = tasks_of([task]).values()
-        protocol = protocol.resolved(made.n_readings)
+        protocol = specs.task(task).resolved(made.n_readings)
         made.require_memory(_BYTES_A_STEP * protocol.split.rows)
         drive, attributes = TaskInput().sound_drive(protocol, seed), {"task": protocol.record()}
     with one_blas_thread():
@@ -104,11 +105,8 @@ def evaluate(
         {"seeds": seeds, "split": split, "features": features, "ridge": ridge, "snr": snr}
         | {"bits": bits, "include_input": include_input, "lags": lags, "degree": degree}
     )
-    [(label, made)], contender = (
-        tasks_of([task]).items(),
-        Contender.of(dataset, "the state dataset"),
-    )
-    row = RowMaker(label, made, settings, contender.source).alone(contender)
+    source = Recording(dataset, "the state dataset")
+    row = RowMaker(*labelled_task(task), settings, source).alone(Contender(str(source), source))
     with one_blas_thread():
         scores = [score(run).score for run in row.each_input(settings.seed_list[0])]
     median = float(np.median(scores))

@@ -37,7 +37,8 @@ class Probe(Job):
         )
         if not isinstance(result.failure, DrawError):
             with suppress(DivergenceError):
-                device = substrate.device(drive.n_channels, seed)
+                drawn = result.response.device if result.response else None
+                device = drawn or substrate.device(drive.n_channels, seed)
                 found["reading"] = device.labels[0]
                 with suppress(DivergenceError):
                     inputs = drive.scale(drive.input[:_LYAPUNOV_STEPS])

@@ -26,7 +26,7 @@ from rcsub._sources.resolve import ContenderLike
 from rcsub._sources.simulation import Simulation
 from rcsub._store.archive import PathLike
 from rcsub._store.records import MetricRecord
-from rcsub._study.contenders import Contender, tasks_of
+from rcsub._study.contenders import Contender, labelled_task
 from rcsub._study.plan import Row, RowMaker
 from rcsub._study.runner import open_runner
 from rcsub._study.settings import Settings
@@ -106,7 +106,8 @@ def sweep(
     holds already are reused. The other arguments are those of `compare`.
     """
     whole = Contender.of(substrate)
-    swept, [(label, made)] = whole.source.as_substrate("swept"), tasks_of([task]).items()
+    swept = whole.source.as_substrate("swept")
+    label, made = labelled_task(task)
     axes, rows = _axes(swept, vary), []
     maker = RowMaker(label, made, Settings.checked({"seeds": seeds}), whole.source)
     for point in itertools.product(*(values.tolist() for values in axes.values())):

@@ -81,7 +81,7 @@ class Trials(Resampling):
 
 
 class Seeds(Trials):
-    """Each seed does."""
+    """Each seed draws data of its own, so seeds count as trials do."""
 
     unit = "seed"
 

@@ -31,7 +31,7 @@ class Sample:
 
     Attributes:
         scores: Shape (search, seed).
-        blocks: On a single recording, the median score without each block of test rows in turn.
+        blocks: On fixed or recorded data, the median score without each block of test rows in turn.
         drawn: Whether each seed drew another device.
     """
 

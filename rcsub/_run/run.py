@@ -94,9 +94,9 @@ class LastResponse:
 
 def score(run: Run, shared: LastResponse | None = None) -> RunResult:
     """Drive the source, measure its readings, fit a readout and score it."""
-    drive = run.drive()
+    drive, source, seed = run.drive(), run.source, run.replicate.seed
     try:
-        response = (shared or LastResponse()).get(run.source, drive, run.replicate.seed)
+        response = shared.get(source, drive, seed) if shared else source.respond(drive, seed)
         observation, asked = _best_score(run, drive, response)
     except (DivergenceError, DrawError) as failure:
         return RunResult(drive, failure)

@@ -11,7 +11,7 @@ import xarray as xr
 from rcsub._base.errors import must
 from rcsub._model.model import Model
 from rcsub._registry.plugins import registry
-from rcsub._registry.specs import task
+from rcsub._registry.specs import TaskLike, task
 from rcsub._sources.resolve import ContenderLike, source_of
 from rcsub._sources.source import Source
 from rcsub._tasks.base import Task
@@ -57,12 +57,15 @@ def contenders_of(specs: Any) -> list[Contender]:
 
 
 def tasks_of(specs: Any) -> dict[str, Task]:
-    pairs = []
-    for label, spec in _labelled(DEFAULT_TASKS if specs is None else specs):
-        made = task(spec)
-        pairs.append((label or _label_of(spec, made), made))
+    named = _labelled(DEFAULT_TASKS if specs is None else specs)
+    pairs = [labelled_task(spec, label) for label, spec in named]
     require_distinct((label for label, _ in pairs), "task", "Remove one")
     return dict(pairs)
+
+
+def labelled_task(spec: TaskLike, label: str | None = None) -> tuple[str, Task]:
+    made = task(spec)
+    return label or _label_of(spec, made), made
 
 
 def sized(
