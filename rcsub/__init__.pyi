@@ -49,8 +49,9 @@ from ._diagnostics.sweep import sweep as sweep
 from ._model.model import Model as Model
 from ._model.model import ModelRecord as ModelRecord
 from ._model.parameters import ArrayParam as ArrayParam
-from ._model.parameters import Range as Range
 from ._model.parameters import param as param
+from ._model.space import Choice as Choice
+from ._model.space import Range as Range
 from ._ranking.tables import Pair as Pair
 from ._ranking.tables import Table as Table
 from ._ranking.tables import TableRow as TableRow
@@ -84,7 +85,6 @@ from ._store.records import StudyRecord as StudyRecord
 from ._store.records import TaskRecord as TaskRecord
 from ._store.store import Store as Store
 from ._study.estimate import Estimate as Estimate
-from ._tasks.base import Baseline as Baseline
 from ._tasks.base import Task as Task
 from ._tasks.kinds import Classification as Classification
 from ._tasks.kinds import Generation as Generation
@@ -97,3 +97,6 @@ from ._tasks.metrics import NMSE as NMSE
 from ._tasks.metrics import NRMSE as NRMSE
 from ._tasks.metrics import Metric as Metric
 from ._tasks.split import Split as Split
+from ._tasks.yardsticks import Baseline as Baseline
+from ._tasks.yardsticks import Neighbours as Neighbours
+from ._tasks.yardsticks import Polynomial as Polynomial

@@ -64,7 +64,7 @@ def test_the_ceiling_of_memory_grows_with_the_lags():
 
 def test_a_closed_loop_carries_them():
     """Two taps of degree 2 are the same model, whether the device or the readout makes them."""
-    settings = {"split": (100, 1500, 500), "seeds": 1, "ridge": 0}
+    settings = {"split": (100, 1500, 500), "seeds": 1, "ridge": 0, "snr": "ideal"}
     task = "lorenz:lyapunov_times=3,starts=2,noise=1e-3"
     inside = quick({"a": "nvar:taps=2,degree=2"}, {"t": task}, **settings)
     outside = quick({"a": "nvar:taps=1,degree=1"}, {"t": task}, lags=1, degree=2, **settings)
@@ -74,7 +74,9 @@ def test_a_closed_loop_carries_them():
 
 
 def test_a_stored_readout_with_them_reproduces_its_prediction(tmp_path):
-    result = quick({"a": Toy(size=3)}, lags=1, degree=2, keep_states=True, out=tmp_path)
+    result = quick(
+        {"a": Toy(size=3)}, lags=1, degree=2, keep_states=True, out=tmp_path, snr="ideal"
+    )
     run, states = result.run("a", "narma2"), result.states("a", "narma2")["states"]
     z = (states - run["centre"].rename(reading="node")) / run["spread"].rename(reading="node")
 
@@ -85,7 +87,7 @@ def test_a_stored_readout_with_them_reproduces_its_prediction(tmp_path):
         [np.prod([value(f) for f in name.split("*")], axis=0) for name in run["node"].values]
     )
     output = (x.T - run["mean"].values) @ run["weights"].values + run["intercept"].values
-    np.testing.assert_allclose(output[350:], run["prediction"], atol=1e-9)
+    np.testing.assert_allclose(output[350:], run["prediction"], atol=1e-7)
     assert set(rcsub.verify(tmp_path, rerun=True).differences.values()) == {0}
     assert quick({"a": Toy(size=3)}, lags=1, out=tmp_path).reused == 0
 

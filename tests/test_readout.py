@@ -8,6 +8,7 @@ from sklearn.preprocessing import StandardScaler
 import rcsub
 from rcsub._readout.fitting import PENALTIES
 from rcsub._readout.ridge import Spectrum, Triangle
+from rcsub._readout.validation import stratified_order
 from toys import Toy
 
 
@@ -123,3 +124,24 @@ def test_refusals(change, message):
     x, y = problem(0)
     with pytest.raises(rcsub.UsageError, match=message):
         rcsub.fit(x, **{"targets": y} | change)
+
+
+@pytest.mark.parametrize("classes", [3, 10, 100])
+def test_examples_sorted_by_class_are_fitted_as_well_as_shuffled_ones(classes):
+    rng = np.random.default_rng(0)
+    labels, centres = np.repeat(np.arange(classes), 20), rng.normal(size=(classes, 120))
+    x, fresh = (centres[labels] + rng.normal(size=(len(labels), 120)) for _ in range(2))
+    outputs = rcsub.fit(x, np.eye(classes)[labels]).predict(fresh).values
+    assert np.mean(outputs.argmax(axis=1) != labels) < 0.02
+
+
+def test_examples_sorted_by_a_real_target_give_up_evenly_spaced_rows():
+    held_out = stratified_order(np.linspace(0, 1, 100)[:, None], 0.2)[80:]
+    assert set(np.diff(held_out)) == {5} and 0 < held_out[0] < 5
+
+
+def test_a_series_gives_up_its_last_rows():
+    series = np.random.default_rng(0).normal(size=(100, 2))
+    assert list(stratified_order(series, 0.2)) == list(range(100))
+    series[::2] = 0  # a common value must not take all the places
+    assert list(stratified_order(series, 0.2)) == list(range(100))

@@ -63,7 +63,7 @@ def test_the_class_of_any_other_object_among_the_parameters_counts_too():
 
 
 def test_a_plain_wrapper_is_tuned_through():
-    [chosen] = quick(Wrapper(inner=Toy(gain=1)), tune=2).rows[0].record.chosen
+    [chosen] = quick(Wrapper(inner=Toy(gain=1)), tune=2, searches=1).rows[0].record.chosen
     assert list(chosen) == ["inner.pole"]
 
 
@@ -104,7 +104,7 @@ def test_a_part_s_arrays_are_read_saved_and_rerun(tmp_path):
     saved = rcsub.save_substrate(tree, tmp_path / "saved.zarr")
     assert substrate(f"delayed:inner={saved}").inner == tree
     quick(tree, seeds=1, out=tmp_path / "s")
-    assert list(rcsub.verify(tmp_path / "s", rerun=True).differences.values()) == [0, 0]
+    assert list(rcsub.verify(tmp_path / "s", rerun=True).differences.values()) == [0, 0, 0]
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ class Reproduction(Outcome):
                 "measured": float(finding.measured) if np.isfinite(finding.measured) else None,
                 "published": finding.published,
                 "criterion": finding.criterion,
-                "passed": bool(finding.passed),
+                "passed": finding.passed,
             }
             for finding in self.findings
         ]
@@ -100,7 +100,7 @@ def _table(outcome: Outcome) -> xr.Dataset:
             "measured": ("quantity", np.array([row.measured for row in rows], dtype=float)),
             "published": ("quantity", np.array([row.published for row in rows], dtype=float)),
             "criterion": ("quantity", text([row.criterion for row in rows])),
-            "passed": ("quantity", np.array([row.passed for row in rows], dtype=bool)),
+            "passed": ("quantity", np.array([row.passed for row in rows], dtype=float)),
         },
         coords={"quantity": text([row.quantity for row in rows])},
     )

@@ -51,17 +51,57 @@ class Result:
 
     @cached_property
     def scores(self) -> xr.DataArray:
-        """Scores by contender, task and seed; NaN where a run failed or there is none.
+        """The judged scores by contender, task and seed; NaN where a run failed or there is none.
 
-        The dimensions `features`, `snr` and `search` follow if the study varied them. Ideal
-        readings have an `snr` of infinity.
+        The dimensions `features`, `floor`, `snr` and `search` follow if the study varied them.
+        Ideal readings have an `snr` of infinity.
         """
-        return self._cube(Condition.ASKED)
+        return self.scores_under(Condition.JUDGED)
 
     @cached_property
-    def scores_40db(self) -> xr.DataArray:
-        """The same, refitted on readings with 1 % noise."""
-        return self._cube(Condition.NOISY)
+    def scores_ideal(self) -> xr.DataArray:
+        """The same, refitted on ideal readings."""
+        return self.scores_under(Condition.IDEAL)
+
+    @cached_property
+    def scores_own_noise(self) -> xr.DataArray:
+        """The same, refitted with each device's own noise; NaN for one that models none."""
+        return self.scores_under(Condition.OWN_NOISE)
+
+    def scores_under(self, condition: str) -> xr.DataArray:
+        """`scores` under one of `study.conditions`, such as "40db" in a study of version 0.1."""
+        if condition not in list(Condition):
+            raise unknown("condition", condition, self.study.conditions)
+
+        def place(row: Any) -> tuple[Any, ...]:
+            levels = (math.inf if level is None else level for level in (row.floor, row.snr))
+            return row.contender, row.task, row.width or 0, *levels
+
+        in_order = sorted(self.study.rows, key=lambda row: not row.ranked)
+        axes = [list(dict.fromkeys(axis)) for axis in zip(*map(place, in_order), strict=True)]
+        searches, seeds = max(len(row.runs) for row in in_order), self.study.seeds
+        cube = np.full((*map(len, axes), searches, len(seeds)), np.nan)
+        for row in self.rows:
+            at = tuple(
+                axis.index(value) for axis, value in zip(axes, place(row.record), strict=True)
+            )
+            cube[at][:, : row.scores.shape[1]] = row.scores_by.get(Condition(condition), np.nan)
+        scores = xr.DataArray(
+            cube,
+            {
+                "contender": text(axes[0]),
+                "task": text(axes[1]),
+                "features": axes[2],
+                "floor": axes[3],
+                "snr": axes[4],
+                "search": range(searches),
+                "seed": seeds,
+            },
+            name="score",
+        ).transpose("contender", "task", "seed", ...)
+        metrics = text([self.study.tasks[task].metric.name for task in axes[1]])
+        single = [dim for dim in scores.dims[3:] if scores.sizes[dim] == 1]
+        return scores.squeeze(single, drop=True).assign_coords(metric=("task", metrics))
 
     @property
     def trials(self) -> xr.Dataset:
@@ -74,6 +114,7 @@ class Result:
         task: str | None = None,
         *,
         features: int | None = None,
+        floor: float | None = None,
         snr: float | Literal["ideal"] | None = None,
         search: int | None = None,
         like: Substrate | None = None,
@@ -86,11 +127,15 @@ class Result:
         """
         rows = {number: row for number, row in enumerate(self.study.rows) if row.ranked}
         label = contender and str(contender)
-        wanted = {"contender": label, "task": task, "features": features, "snr": snr}
+        wanted = {
+            "contender": label,
+            "task": task,
+            "features": features,
+            "floor": floor,
+            "snr": snr,
+        }
         for key, value in wanted.items():
-            held = {
-                n: "ideal" if getattr(r, key) is None else getattr(r, key) for n, r in rows.items()
-            }
+            held = {n: _setting(row, key) for n, row in rows.items()}
             rows = {n: row for n, row in rows.items() if value in (None, held[n])}
             if not rows:
                 raise unknown(key, str(value), map(str, held.values()))
@@ -127,7 +172,13 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """The study as strict JSON data, as `--json` prints it."""
         pairs = [
-            {"task": table.task, "width": table.width, "snr": table.snr, **asdict(pair)}
+            {
+                "task": table.task,
+                "width": table.width,
+                "floor": table.floor,
+                "snr": table.snr,
+                **asdict(pair),
+            }
             for table in self.tables
             for pair in table.pairs
         ]
@@ -174,35 +225,6 @@ class Result:
             raise unknown("seed", str(seed), map(str, by_seed))
         return f"runs/{runs[0] if seed is None else by_seed[seed]}"
 
-    def _cube(self, condition: Condition) -> xr.DataArray:
-        def place(row: Any) -> tuple[Any, ...]:
-            return row.contender, row.task, row.width or 0, math.inf if row.snr is None else row.snr
-
-        in_order = sorted(self.study.rows, key=lambda row: not row.ranked)
-        axes = [list(dict.fromkeys(axis)) for axis in zip(*map(place, in_order), strict=True)]
-        searches, seeds = max(len(row.runs) for row in in_order), self.study.seeds
-        cube = np.full((*map(len, axes), searches, len(seeds)), np.nan)
-        for row in self.rows:
-            at = tuple(
-                axis.index(value) for axis, value in zip(axes, place(row.record), strict=True)
-            )
-            cube[at][:, : row.scores.shape[1]] = row.scores_by[condition]
-        scores = xr.DataArray(
-            cube,
-            {
-                "contender": text(axes[0]),
-                "task": text(axes[1]),
-                "features": axes[2],
-                "snr": axes[3],
-                "search": range(searches),
-                "seed": seeds,
-            },
-            name="score",
-        ).transpose("contender", "task", "seed", ...)
-        metrics = text([self.study.tasks[task].metric.name for task in axes[1]])
-        single = [dim for dim in scores.dims[3:] if scores.sizes[dim] == 1]
-        return scores.squeeze(single, drop=True).assign_coords(metric=("task", metrics))
-
     def _row(self, row: TableRow) -> dict[str, Any]:
         record = row.record
         return {
@@ -213,16 +235,21 @@ class Result:
             **wording.widths(row),
             "scores": [_finite(score) for score in row.scores.flat],
             **{key: _finite(getattr(row, key)) for key in ("median", "low", "high")},
-            **{c.key("median"): _finite(median) for c, median in row.median_by.items()},
+            **{key: _finite(median) for key, median in wording.medians(self.study, row).items()},
             "failed": row.failed,
             "role": record.role,
             "rank": row.rank,
+            "floor": record.floor,
             "snr": record.snr,
+            "measured": record.measured,
+            "own_noise_conditions": record.own_noise,
             **self.study.shared_protocol,
             "resampled": self.study.tasks[record.task].resampled,
             "versus_next": row.versus_next,
             "versus_baseline": row.versus_baseline,
+            "versus": row.versus,
             "no_echo": row.no_echo,
+            "needed_washout": row.needed_washout,
             "redraws": row.redraws,
             "seconds_per_input": row.duration,
             "tuned": record.chosen,
@@ -230,6 +257,11 @@ class Result:
             "details": row.details,
             "notes": row.notes,
         }
+
+
+def _setting(row: RowRecord, key: str) -> Any:
+    value = getattr(row, key)
+    return ("ideal" if key == "snr" and row.floor is None else "none") if value is None else value
 
 
 def _runs_of(row: RowRecord, search: int) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
@@ -18,7 +18,7 @@ from rcsub._readout.readout import origin_of
 from rcsub._registry import specs
 from rcsub._registry.specs import SubstrateLike, TaskLike
 from rcsub._run.run import score
-from rcsub._sources.inputs import TaskInput
+from rcsub._sources.inputs import TaskInput, require_task_in_range
 from rcsub._sources.recording import Recording
 from rcsub._sources.resolve import substrate_of
 from rcsub._store.archive import PathLike
@@ -51,7 +51,7 @@ def simulate(
         task: In place of `inputs`, a task whose input to draw.
         seed: The same seed gives the same device, whatever the input.
         input_range: The (low, high) that the device sees as -1 and 1. By default it sees the
-            inputs as they are.
+            inputs as they are, and refuses them if they lie far outside [-1, 1].
         out: A folder to stream the readings to, a block at a time. The dataset that is returned
             then reads them from there as they are used.
         show_progress: Whether to draw a progress bar on stderr while streaming.
@@ -64,6 +64,9 @@ def simulate(
     if inputs is not None:
         bounds: Any = (-1, 1) if input_range is None else input_range
         drive = Drive(as_series(inputs, "The input"), *bounds)
+        if input_range is None:
+            remedy = "Give input_range=(low, high), or --input-range, to have it mapped there"
+            drive.require_in_range(slice(None), remedy)
     elif input_range is not None:
         raise must("The input range", "be the task's own", "given too", "Leave it out")
     else:
@@ -71,6 +74,7 @@ def simulate(
         protocol = specs.task(task).resolved(made.n_readings)
         made.require_memory(_BYTES_A_STEP * protocol.split.rows)
         drive, attributes = TaskInput().sound_drive(protocol, seed), {"task": protocol.record()}
+        require_task_in_range(protocol, drive)
     with one_blas_thread():
         if out is None:
             return made.simulate(drive, seed).assign_attrs(attributes)
@@ -84,7 +88,9 @@ def evaluate(
     split: Sequence[int] | None = None,
     features: int | None = None,
     ridge: float | None = None,
-    snr: float | None = None,
+    floor: float | None = None,
+    snr: float | Literal["ideal"] | None = None,
+    drift: float = 0,
     bits: int | None = None,
     include_input: bool = False,
     lags: int = 0,
@@ -93,17 +99,23 @@ def evaluate(
 ) -> Score:
     """Score a state dataset, simulated or recorded, on any task that it can answer.
 
-    The settings are those of `compare`. `seed` draws the noise and the subset of readings, and
+    The settings are those of `compare`, so simulated states are read through the noise floor unless
+    `snr` is "ideal", and measured ones as they are.
+
+    `seed` draws the noise and the subset of readings, and
     is by default the dataset's own. Each trial is scored by itself, and the result is their
     median, carrying the arrays of the trial nearest to it.
     """
     dataset = open_states(states) if isinstance(states, str | Path) else checked_states(states)
-    if any(isinstance(value, list | tuple | Mapping) for value in (task, features, snr)):
-        raise must("Each of task, features and snr", "be one", "a list", "Use compare for several")
+    if any(isinstance(value, list | tuple | Mapping) for value in (task, features, floor, snr)):
+        raise must(
+            "Each of task, features, floor and snr", "be one", "a list", "Use compare for several"
+        )
     seeds = [dataset.attrs.get("seed") or 0 if seed is None else seed]
     settings = Settings.checked(
         {"seeds": seeds, "split": split, "features": features, "ridge": ridge, "snr": snr}
         | {"bits": bits, "include_input": include_input, "lags": lags, "degree": degree}
+        | {"floor": floor, "drift": drift}
     )
     source = Recording(dataset, "the state dataset")
     row = RowMaker(*labelled_task(task), settings, source).alone(Contender(str(source), source))

@@ -45,7 +45,11 @@ def compare(
     *,
     seeds: int | Sequence[int] = 10,
     features: int | Sequence[int] | None = None,
+    floor: float | Sequence[float] | None = None,
     snr: float | Literal["ideal"] | Sequence[float | Literal["ideal"]] | None = None,
+    own_noise: bool = False,
+    mismatch: float = 0,
+    drift: float = 0,
     bits: int | None = None,
     ridge: float | None = None,
     include_input: bool = False,
@@ -53,7 +57,7 @@ def compare(
     degree: int = 1,
     split: Sequence[int] | None = None,
     tune: int = 0,
-    searches: int = 1,
+    searches: int | None = None,
     keep_states: bool = False,
     title: str | None = None,
     out: PathLike | None = None,
@@ -69,14 +73,19 @@ def compare(
         tasks: Likewise. By default, narma10 and memory.
         seeds: How many, counted from 0, or a list of them.
         features: The readout's width. A list runs each in turn.
-        snr: Readout noise in dB. A list runs each level in turn.
+        floor: The noise through which simulations are read, in dB below full scale; by default 60.
+        snr: In its place, noise in dB below each reading's own spread, on recordings too; or
+            "ideal" for none. A list of either runs each level in turn.
+        own_noise: Whether to judge and tune with the noise of each device's own physics too.
+        mismatch: Test a copy of each device whose parameters differ by this share.
+        drift: Let each reading's gain and offset move by this share over the test.
         bits: The resolution of an ADC.
         ridge: A fixed penalty. By default it is chosen on validation rows.
         include_input: Whether the readout sees the input too.
         lags: How many earlier steps' readings it sees too.
         degree: It sees all products of up to this many readings.
         split: The washout, training and test steps.
-        tune, searches: The trials of a search, and how many searches each contender gets.
+        tune, searches: The trials of a search, and how many each contender gets; by default 5.
         keep_states: Whether to store every simulation's state dataset.
         title: The report's heading.
         out: The store. Runs that it holds are reused. By default nothing outlives the result.

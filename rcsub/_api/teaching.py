@@ -1,5 +1,6 @@
 """Teaching any substrate to generate a signal, offline or by FORCE, and letting it run."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +14,9 @@ from rcsub._base.seeds import stream
 from rcsub._closed_loop.free_runs import TeacherForcing, log_error
 from rcsub._closed_loop.generator import FreeRun, Generator, outside_inputs
 from rcsub._closed_loop.online import RLS
-from rcsub._devices.device import Device, respond
+from rcsub._devices.device import Device
 from rcsub._devices.drive import Drive
+from rcsub._devices.response import respond
 from rcsub._readout.columns import Names, as_table
 from rcsub._readout.fitting import MIN_ROWS
 from rcsub._readout.measurement import Sensor
@@ -23,6 +25,8 @@ from rcsub._registry.specs import SubstrateLike
 from rcsub._sources.resolve import substrate_of
 
 _VALIDATION_STEPS = 1000
+_FAILED = 0.5
+"""The error, in the teacher's standard deviations, from which FORCE has failed."""
 
 
 def teach(
@@ -58,6 +62,8 @@ def teach(
     outside, training = outside_inputs(inputs, len(signal)), slice(washout, len(signal) - 1)
     span, ones = Drive.spanning(signal, training), np.ones(outside.shape[1])
     clean = Drive(np.hstack([signal, outside]), np.r_[span.low, -ones], np.r_[span.high, ones])
+    if inputs is not None:
+        Drive(outside).require_in_range(training, "Scale the outside inputs to that range")
     scale = signal[training].std(axis=0)
     if not scale.all():
         raise must("Each channel of the teacher", "vary", "constant", "Leave that one out")
@@ -112,6 +118,7 @@ def force(
     every: int = 2,
     washout: int = 0,
     seed: int = 0,
+    check: bool = True,
 ) -> Generator:
     """FORCE learning: feed back the readout's own output, while RLS keeps its error small.
 
@@ -122,6 +129,8 @@ def force(
         ridge: RLS starts from P = I / ridge.
         every: Steps between updates.
         washout: Steps before the first update.
+        check: Whether to raise a `DivergenceError` if the loop, with learning stopped, does not
+            generate the teacher. The training error is no guide: RLS keeps it small regardless.
 
     Returns the loop in the first copy's final state. Its `training_error` has a copy axis if the
     teacher has one.
@@ -142,7 +151,10 @@ def force(
     states = [device.initial_state(stream(seed, "initial state", copy)) for copy in range(copies)]
     applied = np.zeros((copies, steps + 1, k + outside.shape[2]))
     applied[:, :-1, k:] = outside
+    replayed, earlier = max(washout, steps - max(steps // 5, 2)), []
     for step, copy in np.ndindex(steps, copies):
+        if step == replayed:
+            earlier.append(states[copy])
         states[copy], (read,) = device.run(states[copy], applied[copy, step : step + 1], rng)
         if not np.isfinite(read).all():
             raise DivergenceError(f"FORCE diverged at step {step}. Raise ridge, or lower the gain.")
@@ -155,10 +167,38 @@ def force(
     drive = Drive(np.hstack([signals[0], outside[0]]))
     taught = TeacherForcing(device, Sensor(np.arange(width)), drive, k, seed)
     loop, error = taught.loop(readout), applied[:, 1:-1, :k] - signals[:, 1:]
+    for copy, state in enumerate(earlier if check else ()):
+        start = loop.start(state, applied[copy, replayed, :k])
+        with np.errstate(all="ignore"):
+            output = loop.run(start, outside[copy, replayed:], stream(seed, "replay"))[1][:, -k:]
+        _require_generated(output, signals[copy, replayed:], signals.reshape(-1, k))
     state = loop.start(states[0], applied[0, -1, :k])
     error = error if np.ndim(teacher) == 3 else error[0]
     readout = replace(readout, nodes=tuple(device.labels))
     return Generator(loop, state, readout, error, taught, _names(teacher, inputs))
+
+
+def _require_generated(output: Floats, truth: Floats, teacher: Floats) -> None:
+    """A free run must follow the truth for about two periods, and keep its size to the end.
+
+    It may then drift in phase, or part from a chaotic teacher, and still be a generator.
+    """
+    scale = np.linalg.norm(teacher.std(axis=0)) or np.linalg.norm(teacher[0]) or 1.0
+    speed = np.linalg.norm(np.diff(truth, axis=0)) / len(truth) ** 0.5
+    early = slice(math.ceil(min(4 * np.pi * scale / (speed + 1e-300), len(truth))))
+    error = np.linalg.norm(output[early] - truth[early]) / len(truth[early]) ** 0.5 / scale
+    sizes = [np.linalg.norm(each[len(each) // 2 :].std(axis=0)) / scale for each in (output, truth)]
+    if not (error < _FAILED and abs(sizes[0] - sizes[1]) < _FAILED):
+        found = (
+            "escapes"
+            if np.isnan(sizes[0])
+            else f"has an NRMSE of {error:.2g} at first, and ends at {sizes[0]:.2g} of the "
+            "teacher's size"
+        )
+        raise DivergenceError(
+            f"With learning stopped, the loop must generate the teacher, but it {found}. Teach for "
+            "longer, feed back more strongly or change ridge; check=False returns it all the same."
+        )
 
 
 def _names(teacher: ArrayLike, inputs: ArrayLike | None) -> tuple[Names | None, Names | None]:

@@ -143,8 +143,8 @@ def _rerun(store: Store, name: str, found: Verification) -> None:
             Run(
                 stored_source(store, record),
                 cast(Task, restore_from(store, "task", record.task, record.own_classes)),
-                Measurement(record.features, asked.snr, asked.bits),
-                ReadoutSettings(asked.ridge, asked.include_input, asked.lags, asked.degree),
+                Measurement(record.features, **asked.model_dump(include={*vars(Measurement())})),
+                ReadoutSettings(**asked.model_dump(include={*vars(ReadoutSettings())})),
                 Replicate(record.seed),
             )
         )

@@ -23,6 +23,15 @@ Scheduler = Annotated[
 ]
 Out = Annotated[Path, Option("--out", "-o", metavar="STORE", help="The zarr store.")]
 StorePath = Annotated[Path, Argument(metavar="STORE", help="A zarr store or its zip archive.")]
+Floor = Annotated[
+    float | None, Option(metavar="DB", help="Simulations' noise, below full scale.  [default: 60]")
+]
+Snr = Annotated[
+    str | None,
+    Option(
+        metavar="DB|ideal", help="In its place, noise below each reading's own spread, or none."
+    ),
+]
 Seed = Annotated[int, Option(metavar="S", help="The seed.")]
 Contender = Annotated[
     str,
@@ -45,6 +54,14 @@ def exit_if_lost(lost: Mapping[str, str]) -> None:
 
 def print_json(data: Any) -> None:
     print(json.dumps(data, indent=2, allow_nan=False))
+
+
+def noise_level(text: str | None) -> Any:
+    """Read --snr."""
+    try:
+        return text if text in (None, "ideal") else float(str(text))
+    except ValueError:
+        raise must("--snr", "be a number of dB or ideal", repr(text), "Try --snr 40") from None
 
 
 def numbers(

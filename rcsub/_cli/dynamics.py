@@ -10,11 +10,14 @@ from rcsub._cli.common import (
     DEFAULT_STORE,
     AsJson,
     Contender,
+    Floor,
     Jobs,
     Out,
     Scheduler,
     Seed,
+    Snr,
     exit_if_lost,
+    noise_level,
     numbers,
     print_json,
     say,
@@ -32,8 +35,13 @@ def diagnose(
         int, Option(metavar="T", help="Steps simulated for the processing capacity.")
     ] = 100_000,
     delays: Annotated[
-        str, Option(metavar="D1,D2,...", help="Its delays, from 0, for degree 1, 2 and so on.")
-    ] = "60,30,15",
+        str | None,
+        Option(
+            metavar="D1,D2,...",
+            help="Its delays, from 0, for degree 1, 2 and so on.  [default: as far as the memory "
+            "reaches, to degree 3]",
+        ),
+    ] = None,
     binary: Annotated[bool, Option("--binary", help="Drive with random bits.")] = False,
     seed: Seed = 0,
     out: Out = DEFAULT_STORE,
@@ -43,12 +51,12 @@ def diagnose(
     """Measure memory, capacity, echo states, chaos and rank."""
     from rcsub._report.files import save_figure
 
-    form = ",".join(f"D{degree + 1}" for degree in range(delays.count(",") + 1))
+    form = ",".join(f"D{degree + 1}" for degree in range((delays or "").count(",") + 1))
     found = rcsub.diagnose(
         contender,
         only=None if only is None else [part.strip() for part in only.split(",")],
         steps=steps,
-        delays=numbers(delays, "--delays", form, int) or (),
+        delays=numbers(delays, "--delays", form, int),
         binary=binary,
         seed=seed,
         out=out,
@@ -68,6 +76,8 @@ def sweep(
     ],
     task: Annotated[str, Option("--task", "-t", metavar="TASK", help="What to score.")] = "memory",
     seeds: Annotated[int, Option(metavar="K", help="Devices at each point.")] = 3,
+    floor: Floor = None,
+    snr: Snr = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     out: Out = DEFAULT_STORE,
@@ -78,7 +88,15 @@ def sweep(
     from rcsub._report.files import save_figure
 
     found = rcsub.sweep(
-        contender, vary, task=task, seeds=seeds, jobs=jobs, scheduler=scheduler, out=out
+        contender,
+        vary,
+        task=task,
+        seeds=seeds,
+        floor=floor,
+        snr=noise_level(snr),
+        jobs=jobs,
+        scheduler=scheduler,
+        out=out,
     )
     if as_json:
         print_json(found.to_dict())

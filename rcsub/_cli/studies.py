@@ -11,11 +11,14 @@ import rcsub
 from rcsub._cli.common import (
     DEFAULT_STORE,
     AsJson,
+    Floor,
     Jobs,
     Out,
     Scheduler,
+    Snr,
     StorePath,
     exit_if_lost,
+    noise_level,
     numbers,
     print_json,
     say,
@@ -45,8 +48,20 @@ def compare(
     ] = None,
     seeds: Annotated[int, Option(metavar="K", help="How many devices and series to draw.")] = 10,
     tune: Annotated[int, Option(metavar="TRIALS", help="Tuning trials for each contender.")] = 0,
-    searches: Annotated[int, Option(metavar="R", help="Repeat the tuning, to count its luck.")] = 1,
-    snr: Annotated[float | None, Option(metavar="DB", help="Add readout noise.")] = None,
+    searches: Annotated[
+        int | None, Option(metavar="R", help="How many times the tuning is made.  [default: 5]")
+    ] = None,
+    floor: Floor = None,
+    snr: Snr = None,
+    own_noise: Annotated[
+        bool, Option("--own-noise", help="Judge and tune with each device's own physical noise.")
+    ] = False,
+    mismatch: Annotated[
+        float, Option(metavar="SHARE", help="Test a copy whose parameters differ by this share.")
+    ] = 0,
+    drift: Annotated[
+        float, Option(metavar="SHARE", help="Let gain and offset move by this share over the test.")
+    ] = 0,
     bits: Annotated[int | None, Option(metavar="B", help="Read through an ADC.")] = None,
     ridge: Annotated[
         float | None,
@@ -76,6 +91,7 @@ def compare(
     options: dict[str, Any] = dict(locals())
     del options["contenders"], options["task"], options["as_json"]
     options["split"] = numbers(split, "--split", "WASHOUT,TRAIN,TEST", int)
+    options["snr"] = noise_level(snr)
     with _resumable():
         result = rcsub.compare(contenders or None, task or None, **options)
     _conclude(result, as_json)
@@ -120,6 +136,7 @@ def best(
         str | None, Option("--task", "-t", metavar="TASK", help="As in the table.")
     ] = None,
     features: Annotated[int | None, Option(metavar="N", help="If the study had several.")] = None,
+    floor: Annotated[float | None, Option(metavar="DB", help="If the study had several.")] = None,
     snr: Annotated[str | None, Option(metavar="DB|ideal", help="If the study had several.")] = None,
     search: Annotated[
         int | None, Option(metavar="R", help="From 0.  [default: the least validation loss]")
@@ -133,10 +150,17 @@ def best(
     """Print a contender as it was tuned, and save it."""
     from rcsub._model.model import all_given, as_text
 
-    level: Any = snr if snr in (None, "ideal") else (numbers(snr, "--snr", "DB", float) or [])[0]
     result = rcsub.load(store, study)
     like = rcsub.substrate(contender) if contender and ".py:" in contender else None
-    tuned = result.best(contender, task, features=features, snr=level, search=search, like=like)
+    tuned = result.best(
+        contender,
+        task,
+        features=features,
+        floor=floor,
+        snr=noise_level(snr),
+        search=search,
+        like=like,
+    )
     if like is None:
         print(tuned)
     else:  # only the file can bring its class back, so it stays in the typed form

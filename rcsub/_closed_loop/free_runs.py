@@ -12,8 +12,9 @@ import numpy as np
 from rcsub._base.arrays import Floats
 from rcsub._base.seeds import stream
 from rcsub._closed_loop.loop import ClosedLoop, close_loop
-from rcsub._devices.device import Device, advance
+from rcsub._devices.device import Device
 from rcsub._devices.drive import Drive
+from rcsub._devices.response import advance
 from rcsub._readout.features import Features
 from rcsub._readout.fitting import RidgeProblem, solve
 from rcsub._readout.measurement import Sensor
@@ -42,6 +43,7 @@ class TeacherForcing:
 
     Attributes:
         drive: The clean teacher in its first `n_feedback` channels, and any outside inputs.
+        start, first_row: Which initial state the device has, and at which row of the drive.
     """
 
     device: Device
@@ -50,6 +52,8 @@ class TeacherForcing:
     n_feedback: int
     seed: int
     features: Features = field(default_factory=Features)
+    start: int = 0
+    first_row: int = 0
 
     def from_device(self, feedback: Floats) -> Floats:
         middle, half = self._range()
@@ -77,8 +81,8 @@ class TeacherForcing:
     def synchronise(self, rows: Sequence[int]) -> Iterator[Synchronised]:
         """Drive a fresh device with the teacher, stopping after each of the rising `rows`."""
         inputs = self.drive.scale(self.drive.input)
-        state = self.device.initial_state(stream(self.seed, "initial state", 0))
-        noise, done = stream(self.seed, "noise"), 0
+        state = self.device.initial_state(stream(self.seed, "initial state", self.start))
+        noise, done = stream(self.seed, "noise"), self.first_row
         ages, latest = np.arange(self.features.lags, -1, -1), np.empty((0, len(self.device.labels)))
         for row in rows:
             state, readings = advance(self.device, state, inputs[done : row + 1], noise)

@@ -91,10 +91,9 @@ def close_loop(
     `feedback` maps one row of readings to the next `n_feedback` inputs, nominally in [-1, 1].
     The new device takes the outside inputs. With none, its inputs only count the steps.
     """
-    units = [device.units] * len(device.labels) if isinstance(device.units, str) else device.units
     return ClosedLoop(
         labels=[*device.labels, *(f"feedback {channel}" for channel in range(n_feedback))],
-        units=[*units, *["1"] * n_feedback],
+        units=[*device.each_unit(), *["1"] * n_feedback],
         duration=device.duration,
         inner=device,
         feedback=feedback,

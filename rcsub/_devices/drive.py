@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from rcsub._base.arrays import Floats, Indices, as_floats, as_series, digest
 from rcsub._base.errors import must
 
+_MOST_RMS, _MOST_PEAK = 1.5, 10.0
+"""Beyond either, in half-ranges from the middle, an input is far outside its range."""
+
 
 @dataclass(frozen=True, eq=False)
 class Drive:
@@ -83,6 +86,23 @@ class Drive:
     def scale(self, values: Floats) -> Floats:
         """Map inputs to the device's units: s = (2 u - high - low) / (high - low)."""
         return (2 * values - (self.high + self.low)) / (self.high - self.low)
+
+    def require_in_range(self, rows: slice, remedy: str) -> None:
+        """Refuse an input that would saturate a device. Normal noise of unit variance passes."""
+        scaled = self.scale(self.input[rows])
+        size = np.maximum(
+            np.linalg.norm(scaled, axis=0) / len(scaled) ** 0.5 / _MOST_RMS,
+            np.abs(scaled).max(axis=0) / _MOST_PEAK,
+        )
+        if size[channel := int(size.argmax())] > 1:
+            values, low, high = self.input[rows, channel], np.ravel(self.low), np.ravel(self.high)
+            raise must(
+                "The input" if self.n_channels == 1 else f"Channel {channel} of the input",
+                f"lie near [{low[channel]:g}, {high[channel]:g}], the range that devices are made "
+                "for",
+                f"spread from {values.min():.3g} to {values.max():.3g}",
+                remedy,
+            )
 
     def head(self, rows: int) -> Self:
         """Return the first `rows` rows."""

@@ -3,6 +3,8 @@
 import bisect
 from abc import abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
+from itertools import zip_longest
 from typing import Any, ClassVar, Self, cast, final
 
 import numpy as np
@@ -12,11 +14,13 @@ from rcsub._base.arrays import Floats
 from rcsub._base.errors import UsageError, must, unknown
 from rcsub._base.resources import require_memory
 from rcsub._base.seeds import stream
-from rcsub._devices.device import Device, respond
+from rcsub._devices.device import Device
 from rcsub._devices.drive import Drive
+from rcsub._devices.response import respond
 from rcsub._devices.states import state_dataset
 from rcsub._model.model import Model, from_parts, owner, submodels
-from rcsub._model.parameters import Range, is_whole, notes_of, param
+from rcsub._model.parameters import notes_of, param
+from rcsub._model.space import Space
 
 
 class Substrate(Model):
@@ -109,8 +113,8 @@ class Substrate(Model):
             del record["parameters"][key]
         return record
 
-    def search_space(self) -> dict[str, Range]:
-        """The ranges that tuning explores. Override this if they depend on other parameters."""
+    def search_space(self) -> dict[str, Any]:
+        """Each tuned parameter's `Range` or `Choice`. Override this if they depend on others."""
         idle = self.idle_parameters()
         own = {
             key: span
@@ -120,6 +124,43 @@ class Substrate(Model):
         return own | from_parts(
             self, lambda p: p.search_space() if isinstance(p, Substrate) else {}
         )
+
+    def starting_points(self) -> list[dict[str, Any]]:
+        """A few settings that every search tries after the given ones, within its budget.
+
+        Name regimes that a short search would miss, above all the nearly linear one.
+        """
+        parts = {k: p for k, p in submodels(self).items() if isinstance(p, Substrate)}
+        rounds = zip_longest(*(part.starting_points() for part in parts.values()), fillvalue={})
+        return [
+            {
+                f"{k}.{key}": v
+                for k, point in zip(parts, points, strict=True)
+                for key, v in point.items()
+            }
+            for points in rounds
+        ]
+
+    def own_noise(self) -> dict[str, Any]:
+        """The parameter values that switch on its physical noise, as in {"temperature": 300}.
+
+        Leave it empty if no noise is modelled.
+        """
+        return from_parts(self, lambda p: p.own_noise() if isinstance(p, Substrate) else {})
+
+    def mismatched_parameters(self) -> list[str]:
+        """Those that differ between two copies of a device; by default, the real tuned ones."""
+        idle, fields = self.idle_parameters(), type(self).model_fields
+        own = [
+            key
+            for key, value in self.parameters.items()
+            if isinstance(value, float) and notes_of(fields[key]).search and key not in idle
+        ]
+        of_parts = from_parts(
+            self,
+            lambda p: dict.fromkeys(p.mismatched_parameters() if isinstance(p, Substrate) else ()),
+        )
+        return [*own, *of_parts]
 
     def size_is_fixed(self) -> bool:
         """Whether the user's own parameters settle the count that `sized` would adjust."""
@@ -193,18 +234,39 @@ class Substrate(Model):
             seed=int(seed),
             clipped=float(device.clipped(drive.scale(drive.input))),
         )
+        if device.full_scale is not None:
+            states.coords["full_scale"] = ("node", np.array(device.each_full_scale(), float))
         if type(device).reading_order is Device.reading_order:
             return states
         order = device.reading_order(stream(seed, "features"))
         return states.assign_coords(priority=("node", np.argsort(order)))
 
 
-def open_ranges(substrate: Substrate) -> dict[str, Range]:
+def open_ranges(substrate: Substrate) -> Space:
     """What tuning may vary: never what the user set, what changes the width, or what is idle."""
-    ranges = {}
+    space: Space = {}
     for dotted, span in substrate.search_space().items():
         part, key = cast(tuple[Substrate, str], owner(substrate, dotted))
         if key not in {*part.model_fields_set, *part.size_parameters, *part.idle_parameters()}:
-            whole = is_whole(type(part).model_fields[key])
-            ranges[dotted] = Range(int(span.low), int(span.high), span.log, True) if whole else span
-    return {key: span for key, span in ranges.items() if span.low < span.high}
+            space[dotted] = span.for_field(type(part).model_fields[key])
+    return {key: span for key, span in space.items() if len(set(span.ends)) > 1}
+
+
+def operating_conditions(substrate: Substrate) -> dict[str, Any]:
+    """The values that give it its own noise. One that the user has switched on stays as it is."""
+    conditions = {}
+    for dotted, value in substrate.own_noise().items():
+        part, key = owner(substrate, dotted)
+        conditions[dotted] = getattr(part, key) or value
+    return conditions
+
+
+def mismatched(substrate: Substrate, share: float, rng: np.random.Generator) -> Substrate:
+    """A copy with each mismatched parameter `share` higher or lower, whichever its bounds allow."""
+    for key in substrate.mismatched_parameters():
+        value, sign = getattr(*owner(substrate, key)), rng.choice([-1.0, 1.0])
+        for factor in (1 + sign * share, 1 - sign * share) if value else ():
+            with suppress(UsageError):
+                substrate = substrate.replace(**{key: float(value * factor)})
+                break
+    return substrate

@@ -66,7 +66,7 @@ def diagnose(
     *,
     only: str | Iterable[str] | None = None,
     steps: int = 100_000,
-    delays: Sequence[int] = (60, 30, 15),
+    delays: Sequence[int] | None = None,
     binary: bool = False,
     seed: int = 0,
     out: PathLike | None = None,
@@ -77,7 +77,8 @@ def diagnose(
         contender: A substrate, its typed form, a state dataset or a path.
         only: Some of "memory", "ipc", "echo", "lyapunov" and "rank".
         steps: How many are simulated for the processing capacity.
-        delays: How many, from 0, it searches for degree 1, 2 and so on.
+        delays: How many, from 0, it searches for degree 1, 2 and so on. By default they grow
+            for as long as they find capacity, up to degree 3.
         binary: Drive with random bits in place of uniform input.
         seed: Of the device and its input.
         out: A store, whose report then shows the diagnosis.
@@ -93,7 +94,9 @@ def diagnose(
     if out is not None:
         source = entrant.source
         held = [source.fingerprint, [str(cls) for cls in classes_in(source.models())]]
-        name = digest([held, sorted(asked or ()), steps, [*map(int, delays)], binary, int(seed)])
+        name = digest(
+            [held, sorted(asked or ()), steps, [*map(int, delays or ())], binary, int(seed)]
+        )
         open_store(out).put(f"diagnostics/{name}", dataset)
     return Diagnosis(dataset)
 
@@ -104,7 +107,7 @@ class _Measures:
 
     contender: Contender
     steps: int
-    delays: Sequence[int]
+    delays: Sequence[int] | None
     binary: bool
     seed: int
 
@@ -122,7 +125,8 @@ class _Measures:
             if name not in parts:
                 raise unknown("diagnostic", name, parts)
         if "ipc" in asked:
-            require_terms(self.delays)
+            if self.delays is not None:
+                require_terms(self.delays)
             if source.takes_drive:
                 source.require_memory(40 * source.count_readings(1) * self.steps)
         found, skipped = [], {}

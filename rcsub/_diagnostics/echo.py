@@ -5,8 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from rcsub._base.arrays import Floats
-from rcsub._devices.device import ECHO_TOLERANCE, Device, respond, restart_distance
+from rcsub._base.errors import DivergenceError
+from rcsub._devices.device import Device
 from rcsub._devices.drive import Drive
+from rcsub._devices.response import respond
+from rcsub._devices.restart import ECHO_TOLERANCE, UNRELATED, distances, settled_spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +37,11 @@ def echo_state(device: Device, inputs: Floats, *, seed: int = 0, starts: int = 4
     """
     drive = Drive(inputs)
     first = respond(device, drive, seed)
-    others = [restart_distance(device, drive, first, seed, start) for start in range(1, starts)]
-    distance = np.max(others, axis=0)
+    spread = settled_spread(first)
+    try:
+        gaps = (respond(device, drive, seed, start) - first for start in range(1, starts))
+        distance = np.max([distances(gap, spread) for gap in gaps], axis=0)
+    except DivergenceError:
+        distance = np.full(len(first), UNRELATED)
     washout = int(np.flatnonzero(distance > ECHO_TOLERANCE).max(initial=-1)) + 1
     return Echo(distance, washout if washout <= 0.75 * len(distance) else None)

@@ -24,6 +24,10 @@ Term: TypeAlias = tuple[tuple[int, int], ...]
 
 _SURROGATES, _MARGIN = 200, 1.2
 _MOST_TERMS = 1_000_000
+_FIRST_DELAYS, _LONGEST_DELAYS = (60, 30, 15), (4000, 200, 50)
+_WORTH_GOING_ON = 0.02
+"""The capacity in the last fifth of a degree's delays at which the search goes further."""
+
 _BATCH, _STRETCH = 256, 512
 """Targets are made this many at a time, over this many rows, so that they stay in the cache."""
 
@@ -32,7 +36,7 @@ def processing_capacity(
     readings: ArrayLike,
     input: ArrayLike,
     *,
-    delays: Sequence[int] = (60, 30, 15),
+    delays: Sequence[int] | None = None,
     washout: int = 0,
     seed: int = 0,
 ) -> xr.Dataset:
@@ -47,7 +51,8 @@ def processing_capacity(
     Args:
         readings: Shape (time, node).
         input: Shape (time,), independent from step to step.
-        delays: How many delays, from 0, to search for degree 1, 2 and so on.
+        delays: How many delays, from 0, to search for degree 1, 2 and so on. By default it
+            starts at 60, 30 and 15, and goes on for as long as its last delays hold capacity.
         washout: Rows to leave out; never fewer than the longest delay.
 
     Returns:
@@ -56,33 +61,47 @@ def processing_capacity(
     """
     states, u = as_series(readings, "The readings"), as_series(input, "The input")
     require_rows(u, len(states), "The input")
-    require_terms(delays)
-    first = max(washout, *delays)
+    windows = list(_FIRST_DELAYS if delays is None else delays)
+    require_terms(windows)
+    longest = windows
+    if (
+        delays is None
+    ):  # delays cost rows, so they stay within ten a reading and a tenth of the rows
+        room = max(washout, min(10 * states.shape[1], len(states) // 10))
+        longest = [
+            max(few, min(most, room)) for few, most in zip(windows, _LONGEST_DELAYS, strict=True)
+        ]
+    first = max(washout, *longest)
     if (rows := len(states) - first) < (least := max(10 * states.shape[1], 200)):
         thing = "The number of rows for the processing capacity"
         requirement = f"be at least {least}, ten for each reading"
         raise must(thing, requirement, max(rows, 0), "Use more steps")
-    require_independent(u, max(delays), "the processing capacity")
+    require_independent(u, max(windows), "the processing capacity")
     basis = _basis(states[first:])
-    polynomials = _polynomials(u[:, 0], len(delays))
-    terms = [term for term in _terms(delays) if max(n for _, n in term) < len(polynomials)]
-    capacity = np.concatenate([_capacities(basis, polynomials, b) for b in _batches(terms)])
-    thresholds = _thresholds(basis, polynomials, terms, stream(seed, "surrogates"))
-    counts = capacity > [thresholds[_pattern(term)] for term in terms]
-    chance = basis.shape[1] / rows
-    capacity = (capacity[counts] - chance) / (1 - chance)
-    kept = [term for term, significant in zip(terms, counts, strict=True) if significant]
+    polynomials = _polynomials(u[:, 0], len(windows))
+    examples = [
+        term
+        for n, window in enumerate(windows, 1)
+        for term in _terms(n, min(window, n), polynomials)
+    ]
+    thresholds = _thresholds(basis, polynomials, examples, stream(seed, "surrogates"))
+    found: dict[Term, float] = {}
+    for n, most in enumerate(longest):
+        own, windows[n] = _search(basis, polynomials, thresholds, n + 1, windows[n], most)
+        found |= own
+    chance, kept = basis.shape[1] / rows, list(found)
+    capacity = (np.array(list(found.values())) - chance) / (1 - chance)
     degree = np.array([sum(n for _, n in term) for term in kept], dtype=np.intp)
     return xr.Dataset(
         {
             "capacity": ("term", capacity),
             "by_degree": (
                 "order",
-                np.bincount(degree, capacity, len(delays) + 1)[1:].astype(float),
+                np.bincount(degree, capacity, len(windows) + 1)[1:].astype(float),
             ),
         },
         coords={
-            "order": np.arange(1, len(delays) + 1),
+            "order": np.arange(1, len(windows) + 1),
             "formula": ("term", text([" ".join(f"P{n}(t-{d})" for d, n in term) for term in kept])),
             "degree": ("term", degree),
             "delay": ("term", np.array([term[-1][0] for term in kept], dtype=np.intp)),
@@ -91,7 +110,7 @@ def processing_capacity(
             "total": float(capacity.sum()),
             "rank": basis.shape[1],
             "rows": rows,
-            "delays": [int(count) for count in delays],
+            "delays": [int(count) for count in windows],
             "threshold": max(thresholds.values()),
         },
     )
@@ -119,10 +138,33 @@ def _polynomials(u: Floats, degree: int) -> Floats:
     return np.ascontiguousarray(orthonormal.T * np.sqrt(len(u)))
 
 
-def _terms(delays: Sequence[int]) -> Iterator[Term]:
-    for degree, window in enumerate(delays, start=1):
-        for factors in combinations_with_replacement(range(window), degree):
-            yield tuple(Counter(factors).items())
+def _search(
+    basis: Floats,
+    polynomials: Floats,
+    thresholds: dict[tuple[int, ...], float],
+    degree: int,
+    window: int,
+    longest: int,
+) -> tuple[dict[Term, float], int]:
+    """The capacities of one degree that count, and the number of delays that were searched."""
+    found: dict[Term, float] = {}
+    searched = 0
+    while searched < window:
+        terms = [term for term in _terms(degree, window, polynomials) if term[-1][0] >= searched]
+        for batch in _batches(terms):
+            pairs = zip(batch, _capacities(basis, polynomials, batch).tolist(), strict=True)
+            found |= {term: value for term, value in pairs if value > thresholds[_pattern(term)]}
+        searched = window
+        if sum(v for term, v in found.items() if term[-1][0] >= 0.8 * window) > _WORTH_GOING_ON:
+            window = min(3 * window // 2, longest)
+    return found, window
+
+
+def _terms(degree: int, window: int, polynomials: Floats) -> Iterator[Term]:
+    """Those of one degree for which the input has enough levels."""
+    for factors in combinations_with_replacement(range(window), degree):
+        if max((term := Counter(factors)).values()) < len(polynomials):
+            yield tuple(term.items())
 
 
 def _batches(terms: list[Term]) -> Iterator[list[Term]]:

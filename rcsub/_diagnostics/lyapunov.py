@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from rcsub._base.arrays import Floats, as_series
 from rcsub._base.errors import DivergenceError, must
 from rcsub._base.seeds import stream
-from rcsub._devices.device import BLOW_UP, Device, advance
+from rcsub._devices.device import Device
+from rcsub._devices.response import BLOW_UP, advance
 
 _SEPARATION = 1e-8
 """Of the two trajectories, as a share of the state's size: far above round-off, and linear."""

@@ -8,11 +8,11 @@ import numpy as np
 import xarray as xr
 
 from rcsub._base.errors import DivergenceError, DrawError
-from rcsub._devices.device import respond
 from rcsub._devices.drive import Drive
+from rcsub._devices.response import respond
 from rcsub._diagnostics.lyapunov import lyapunov_exponent
 from rcsub._run.jobs import Groups, Job
-from rcsub._run.run import LastResponse, score
+from rcsub._run.run import RecentResponses, score
 
 SAMPLES = 64
 _SETTLING, _LYAPUNOV_STEPS = 1000, 2500
@@ -23,7 +23,7 @@ class Probe(Job):
 
     folder = "probes"
 
-    def perform(self, shared: LastResponse) -> Groups:
+    def perform(self, shared: RecentResponses) -> Groups:
         result, seed = score(self.run, shared), self.run.replicate.seed
         drive, substrate = result.drive, self.run.source.as_substrate("swept")
         found: dict[str, Any] = {

@@ -5,8 +5,9 @@ import scipy.linalg
 
 from rcsub._base.arrays import Floats
 from rcsub._base.seeds import stream
-from rcsub._devices.device import Device, respond
+from rcsub._devices.device import Device
 from rcsub._devices.drive import Drive
+from rcsub._devices.response import respond
 
 NOISE_40DB = 0.01
 _HISTORY, _COMMON = 20, 4

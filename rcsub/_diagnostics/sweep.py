@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import xarray as xr
@@ -18,9 +18,10 @@ from rcsub._devices.states import FORMAT
 from rcsub._devices.substrate import Substrate
 from rcsub._diagnostics.probe import SAMPLES, Probe
 from rcsub._model.model import owner
-from rcsub._model.parameters import is_whole, notes_of
+from rcsub._model.parameters import notes_of
+from rcsub._model.space import is_whole
 from rcsub._registry.specs import TaskLike
-from rcsub._report.dynamics import sweep_medians
+from rcsub._report.dynamics import sweep_medians, sweep_noise
 from rcsub._report.terminal import grid, wrapped
 from rcsub._sources.resolve import ContenderLike
 from rcsub._sources.simulation import Simulation
@@ -86,7 +87,12 @@ class Sweep:
         lines += [
             wrapped(f"A run failed: {why}", "  * ", "    ") for why in attrs.get("reasons", ())
         ]
-        return "\n".join([*lines, f"Medians of {self.dataset.sizes['seed']} seeds."])
+        return "\n".join(
+            [
+                *lines,
+                f"Medians of {self.dataset.sizes['seed']} seeds, with {sweep_noise(self.dataset)}.",
+            ]
+        )
 
 
 def sweep(
@@ -95,6 +101,8 @@ def sweep(
     *,
     task: TaskLike = "memory",
     seeds: int | Sequence[int] = 3,
+    floor: float | None = None,
+    snr: float | Literal["ideal"] | None = None,
     out: PathLike | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
@@ -109,7 +117,9 @@ def sweep(
     swept = whole.source.as_substrate("swept")
     label, made = labelled_task(task)
     axes, rows = _axes(swept, vary), []
-    maker = RowMaker(label, made, Settings.checked({"seeds": seeds}), whole.source)
+    maker = RowMaker(
+        label, made, Settings.checked({"seeds": seeds, "floor": floor, "snr": snr}), whole.source
+    )
     for point in itertools.product(*(values.tolist() for values in axes.values())):
         source = Simulation(swept.replace(**dict(zip(axes, point, strict=True))))
         rows.append(maker.alone(Contender(whole.label, source)))
@@ -183,6 +193,8 @@ def _table(
             "contender": label,
             "varied": list(axes),
             "task": row.task.name,
+            "floor": row.record.floor,
+            "snr": row.record.snr,
             "metric": MetricRecord.of(row.task.metric).model_dump(),
             "reading": next((probe["reading"] for probe in probes if "reading" in probe), ""),
             "reasons": list(reasons)[:_MOST_REASONS],

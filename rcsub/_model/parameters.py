@@ -9,22 +9,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails, core_schema
 
 from rcsub._base.arrays import Floats, as_floats
-
-
-@dataclass(frozen=True)
-class Range:
-    """The values that tuning may try for a number. `log` spreads them evenly in the logarithm.
-
-    rcsub sets `whole` by itself, for a parameter that is an integer.
-    """
-
-    low: float
-    high: float
-    log: bool = False
-    whole: bool = False
-
-    def __str__(self) -> str:
-        return f"{self.low:g} to {self.high:g}" + (" (log)" if self.log else "")
+from rcsub._model.space import Choice, Range
 
 
 @dataclass(frozen=True)
@@ -32,7 +17,7 @@ class Notes:
     """What rcsub knows about a parameter beyond its type and bounds."""
 
     unit: str = ""
-    search: Range | None = None
+    search: Range | Choice | None = None
     identity: bool = True
 
 
@@ -45,7 +30,7 @@ def param(
     gt: float | None = None,
     le: float | None = None,
     lt: float | None = None,
-    search: Range | None = None,
+    search: Range | Choice | None = None,
     identity: bool = True,
 ) -> Any:
     """Declare a parameter.
@@ -55,7 +40,7 @@ def param(
         description: One sentence, shown by `rcsub describe`.
         unit: Its physical unit, if it has one.
         ge, gt, le, lt: Its bounds.
-        search: The range that tuning explores, if it is worth tuning.
+        search: The `Range` or `Choice` that tuning explores, if it is worth tuning.
         identity: False if it cannot change a result, and so stays out of run ids.
     """
     start = {"default_factory" if inspect.isfunction(default) else "default": default}
@@ -66,10 +51,6 @@ def param(
 
 def notes_of(field: FieldInfo) -> Notes:
     return next((item for item in field.metadata if isinstance(item, Notes)), Notes())
-
-
-def is_whole(field: FieldInfo) -> bool:
-    return field.annotation in (int, int | None)
 
 
 def _frozen_array(values: Any) -> Floats:

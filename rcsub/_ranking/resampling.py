@@ -14,6 +14,8 @@ from rcsub._ranking.statistics import (
     Sample,
     bootstrap_interval,
     jackknife,
+    luck_of_median,
+    luck_of_one,
     median_interval,
     signed_rank_test,
     t_test,
@@ -60,11 +62,13 @@ class Trials(Resampling):
         return min(ends), max(ends)
 
     def test(self, a: Sample, b: Sample) -> PairedTest:
-        differences = np.median(a.scores, axis=0) - np.median(b.scores, axis=0)
+        differences = a.by_seed - b.by_seed
         p, signed = signed_rank_test(differences)
         searches = [*a.search_luck(), *b.search_luck()]
-        if any(variance for variance, _ in searches):
-            p = max(p, t_test(a.median - b.median, searches))
+        luck = luck_of_one(differences) if _specimen_meets_model(a, b) else []
+        if any(variance for variance, _ in [*searches, *luck]):
+            luck += [*searches, *luck_of_median(differences)]
+            p = max(p, t_test(float(np.median(differences)), luck))
         return p, 2.0 ** (1 - len(differences)), signed
 
     def describe(self) -> tuple[str, str]:
@@ -73,7 +77,10 @@ class Trials(Resampling):
             intervals = (
                 f"95 % intervals from resampling {self.searches} searches, then {self.unit}s"
             )
-            return intervals, f"{test}, and also by Welch's test over searches, taking the larger p"
+            return (
+                intervals,
+                f"{test}, and by a t-test over {self.unit}s and searches, taking the larger p",
+            )
         over = counted(self.count, self.unit)
         if self.count < FEWEST_FOR_INTERVAL:
             return f"the range over {over}, too few for a 95 % interval", test
@@ -106,6 +113,8 @@ class Blocks(Resampling):
         if len(a.blocks) < 2 or any(s.drawn and s.scores.shape[1] == 1 for s in (a, b)):
             return 1.0, 1.0, difference  # one device, or one free run, says nothing about the next
         luck = [*a.device_luck(), *b.device_luck(), *a.search_luck(), *b.search_luck()]
+        if _specimen_meets_model(a, b):
+            luck += luck_of_one((a if a.drawn else b).by_seed)
         return t_test(difference, [jackknife(a.blocks - b.blocks), *luck]), 0.0, difference
 
     def describe(self) -> tuple[str, str]:
@@ -123,6 +132,11 @@ class SeedsAndBlocks(Blocks):
 
     def describe_data(self, any_drawn: bool) -> str:
         return "Where a task's data are given, all seeds shared them and drew only the devices."
+
+
+def _specimen_meets_model(a: Sample, b: Sample) -> bool:
+    """A recorded device differs from a model only if it could not be one of the model's devices."""
+    return (a.specimen and b.drawn) or (b.specimen and a.drawn)
 
 
 _KINDS: dict[str, type[Resampling]] = {

@@ -1,8 +1,7 @@
 """Medians, 95 % intervals and paired tests. A failed run enters as the worst score."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from itertools import combinations
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -10,7 +9,7 @@ from scipy import special
 
 from rcsub._base.arrays import Floats
 
-Verdict: TypeAlias = Literal["better", "not separated", "too few seeds"]
+Verdict: TypeAlias = Literal["better", "not separated", "too few seeds", "too few searches"]
 Spread: TypeAlias = tuple[float, int]
 """The variance that one source of chance gives an estimate, and its degrees of freedom."""
 PairedTest: TypeAlias = tuple[float, float, float]
@@ -19,6 +18,9 @@ PairedTest: TypeAlias = tuple[float, float, float]
 ALPHA = 0.05
 FEWEST_FOR_INTERVAL = 6
 """With fewer values, even their whole range covers the median less than 95 % of the time."""
+FEWEST_SEARCHES = 5
+"""With fewer, the luck of a search cannot be told from a difference between substrates."""
+
 HUGE = 1e100
 """Stands in for an infinite worst score, so that differences and medians stay defined."""
 _RESAMPLES = 2000
@@ -33,11 +35,20 @@ class Sample:
         scores: Shape (search, seed).
         blocks: On fixed or recorded data, the median score without each block of test rows in turn.
         drawn: Whether each seed drew another device.
+        specimen: Whether it is one device of a kind, as a recorded one is.
     """
 
     scores: Floats
     blocks: Floats = field(default_factory=lambda: np.empty(0))
     drawn: bool = True
+    specimen: bool = False
+
+    def mapped(self, scale: Callable[[Floats], Floats]) -> "Sample":
+        return replace(self, scores=scale(self.scores), blocks=scale(self.blocks))
+
+    @property
+    def by_seed(self) -> Floats:
+        return np.asarray(np.median(self.scores, axis=0))
 
     @property
     def median(self) -> float:
@@ -45,11 +56,7 @@ class Sample:
 
     def device_luck(self) -> list[Spread]:
         """Of the median over seeds."""
-        scores = np.median(self.scores, axis=0)
-        if len(scores) < FEWEST_FOR_INTERVAL:
-            return _spread_of_median(scores)
-        low, high = median_interval(scores)
-        return [(((high - low) / 4) ** 2, len(scores) - 1)]
+        return luck_of_median(self.by_seed)
 
     def search_luck(self) -> list[Spread]:
         return _spread_of_median(np.median(self.scores, axis=1))
@@ -59,6 +66,22 @@ class Sample:
         error, freedom = _pooled(spreads)
         half = special.stdtrit(freedom, 1 - ALPHA / 2) * error
         return self.median - half, self.median + half
+
+
+def luck_of_median(values: Floats) -> list[Spread]:
+    """From its interval where there are enough values, so that one failed run does not swamp it."""
+    if len(values) < FEWEST_FOR_INTERVAL:
+        return _spread_of_median(values)
+    low, high = median_interval(values)
+    return [(((high - low) / 4) ** 2, len(values) - 1)]
+
+
+def luck_of_one(values: Floats) -> list[Spread]:
+    """Of one further value, from the middle of those given."""
+    if len(values) < FEWEST_FOR_INTERVAL:
+        return [(values.var(ddof=1), len(values) - 1)] if len(values) > 1 else []
+    low, high = np.quantile(values, [0.16, 0.84], method="median_unbiased")
+    return [(((high - low) / 2) ** 2, len(values) // 2)]
 
 
 def _spread_of_median(values: Floats) -> list[Spread]:
@@ -128,20 +151,13 @@ def holm(p_values: Floats) -> Floats:
     return np.minimum(corrected, 1)
 
 
-def verdicts(
-    samples: list[Sample], test: Callable[[Sample, Sample], PairedTest], higher_is_better: bool
-) -> list[tuple[int, int, float, Verdict]]:
-    """Test all pairs, and correct over all. In (i, j, p, "better"), sample i is the better."""
-    pairs = list(combinations(range(len(samples)), 2))
-    tests = [test(samples[i], samples[j]) for i, j in pairs]
-    corrected = holm(np.array([p for p, _, _ in tests]))
-    found: list[tuple[int, int, float, Verdict]] = []
-    for (i, j), (_, floor, sign), p in zip(pairs, tests, corrected.tolist(), strict=True):
-        if p <= ALPHA:
-            winner, loser = (i, j) if (sign > 0) == higher_is_better else (j, i)
-            found.append((winner, loser, p, "better"))
-        else:
-            found.append(
-                (i, j, p, "too few seeds" if floor * len(pairs) > ALPHA else "not separated")
-            )
+def verdicts(tests: Sequence[PairedTest]) -> list[tuple[float, Verdict]]:
+    """Correct over all tests, and give each its p and its verdict."""
+    corrected = holm(np.array([p for p, _, _ in tests])).tolist()
+    found: list[tuple[float, Verdict]] = []
+    for (_, floor, _), p in zip(tests, corrected, strict=True):
+        hopeless = floor * len(tests) > ALPHA
+        found.append(
+            (p, "better" if p <= ALPHA else "too few seeds" if hopeless else "not separated")
+        )
     return found

@@ -2,15 +2,17 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import combinations, zip_longest
 
 import numpy as np
 
 from rcsub._base.arrays import Floats
-from rcsub._devices.device import ECHO_TOLERANCE
+from rcsub._devices.restart import ECHO_TOLERANCE
 from rcsub._ranking.resampling import Resampling, resampling_of
-from rcsub._ranking.statistics import HUGE, Sample, Verdict, verdicts
+from rcsub._ranking.scales import bounded_interval, scale_of
+from rcsub._ranking.statistics import FEWEST_SEARCHES, HUGE, Sample, Verdict, verdicts
 from rcsub._readout.measurement import Condition
 from rcsub._store.records import MetricRecord, RowRecord, RunRecord, StudyRecord
 from rcsub._store.store import Store
@@ -21,12 +23,14 @@ class TableRow:
     """One row of a table. A bound or a median is infinite where failed runs make it so.
 
     Attributes:
-        scores_by, median_by: For each condition, the scores as (search, seed), NaN where a run
-            failed, and their median. `scores`, `median`, `low` and `high` are those as asked.
-        no_echo: How many runs still depended on their initial state after the washout.
+        scores_by, median_by: For each condition that the row has, the scores as (search, seed), NaN
+            where a run failed, and their median. `scores`, `median`, `low` and `high` are judged.
+        no_echo: How many runs never forgot their initial state.
+        needed_washout: The longest washout that any other run needed, if the task's was too short.
         duration: Physical seconds for one input.
         details: The median of each further figure that the runs report.
         versus_next, versus_baseline: Verdicts; None where there is nothing to compare with.
+        versus: The verdict against each yardstick, the baseline among them.
     """
 
     record: RowRecord
@@ -36,6 +40,7 @@ class TableRow:
     low: float
     high: float
     no_echo: int
+    needed_washout: int | None
     redraws: int
     duration: float | None
     details: dict[str, float]
@@ -43,14 +48,15 @@ class TableRow:
     rank: int | None = None
     versus_next: str | None = None
     versus_baseline: str | None = None
+    versus: dict[str, str] = field(default_factory=dict)
 
     @property
     def scores(self) -> Floats:
-        return self.scores_by[Condition.ASKED]
+        return self.scores_by[Condition.JUDGED]
 
     @property
     def median(self) -> float:
-        return self.median_by[Condition.ASKED]
+        return self.median_by[Condition.JUDGED]
 
     @property
     def failed(self) -> int:
@@ -78,6 +84,8 @@ class Table:
     task: str
     width: int | None
     snr: float | None
+    floor: float | None
+    conditions: Sequence[Condition]
     rows: list[TableRow]
     pairs: list[Pair] = field(default_factory=list)
 
@@ -92,14 +100,16 @@ class Table:
 
 
 def tables(store: Store, study: StudyRecord) -> list[Table]:
-    grouped: dict[tuple[str, int | None, float | None], list[RowRecord]] = defaultdict(list)
+    grouped: dict[tuple[str, int | None, float | None, float | None], list[RowRecord]] = (
+        defaultdict(list)
+    )
     for row in study.rows:
-        grouped[row.task, row.width, row.snr].append(row)
+        grouped[row.task, row.width, row.snr, row.floor].append(row)
     found = []
     for place, records in grouped.items():
         resampling = resampling_of(study, place[0])
         samples = dict(_summarised(store, study, record, resampling) for record in records)
-        found.append(Table(*place, list(samples)))
+        found.append(Table(*place, study.conditions, list(samples)))
         _judge(found[-1], samples, resampling)
     return sorted(found, key=lambda table: list(study.tasks).index(table.task))
 
@@ -115,7 +125,7 @@ def _summarised(
 
     worst = float(np.clip(metric.worst_value, -HUGE, HUGE))
     scores, samples = {}, {}
-    for condition in Condition:
+    for condition in _conditions(study, row):
         values = [run and run.figure("score", condition) for run in runs]
         scores[condition] = np.array(values, dtype=float).reshape(len(row.runs), -1)
         blocks = [
@@ -125,12 +135,11 @@ def _summarised(
             np.clip(np.nan_to_num(scores[condition], nan=worst), -HUGE, HUGE),
             np.median(np.nan_to_num(np.array(blocks, float), nan=worst), axis=0),
             row.drawn,
+            row.specimen,
         )
-    low, high = resampling.interval(samples[Condition.ASKED])
-    if samples[Condition.ASKED].scores.min() >= 0:  # Student's interval knows no metric's bounds
-        low = max(low, 0.0)
-    if not metric.higher_is_better:
-        high = min(high, max(worst, samples[Condition.ASKED].scores.max()))
+    judged = samples[Condition.JUDGED]
+    low, high = bounded_interval(judged, resampling, metric, [run.best for run in done])
+    slow = [run.needed_washout for run in done if run.needed_washout]
     summary = TableRow(
         record=row,
         metric=metric,
@@ -138,7 +147,8 @@ def _summarised(
         median_by={condition: _unbounded(each.median) for condition, each in samples.items()},
         low=_unbounded(low),
         high=_unbounded(high),
-        no_echo=sum((run.echo_distance or 0) > ECHO_TOLERANCE for run in done),
+        no_echo=sum((run.echo_distance or 0) > ECHO_TOLERANCE for run in done) - len(slow),
+        needed_washout=max(slow, default=None),
         redraws=sum(run.redraws for run in runs[: len(row.runs[0])] if run),
         duration=done[0].duration if done else None,
         details={
@@ -152,6 +162,12 @@ def _summarised(
     return summary, samples[row.judged]
 
 
+def _conditions(study: StudyRecord, row: RowRecord) -> list[Condition]:
+    held = [c for c in study.conditions if c is not Condition.OWN_NOISE or row.own_noise]
+    exact = row.snr is None and not study.settings["bits"]
+    return [*held, Condition.IDEAL] if exact and Condition.IDEAL not in held else held
+
+
 def _unbounded(value: float) -> float:
     return math.copysign(math.inf, value) if abs(value) >= HUGE / 4 else float(value)
 
@@ -162,8 +178,13 @@ def _notes(row: TableRow, done: list[RunRecord], reasons: list[str]) -> list[str
         notes.append(f"{len(reasons)} of {total} runs failed and count as the worst. {reasons[0]}")
     if row.no_echo:
         notes.append(
-            f"no echo states in {row.no_echo} of {total} runs: after the washout the readings "
-            "still depend on the initial state"
+            f"no echo states in {row.no_echo} of {total} runs: the readings go on depending "
+            "on the initial state"
+        )
+    if slow := sum(bool(run.needed_washout) for run in done):
+        about = f"{float(f'{1.05 * (row.needed_washout or 0):.2g}'):.0f}"
+        notes.append(
+            f"needs a washout of about {about} steps to forget its start, in {slow} of {total} runs"
         )
     if clipped := max((run.clipped for run in done), default=0):
         notes.append(f"clipped up to {100 * clipped:.2g} % of its inputs")
@@ -172,16 +193,25 @@ def _notes(row: TableRow, done: list[RunRecord], reasons: list[str]) -> list[str
 
 
 def _judge(table: Table, samples: dict[TableRow, Sample], resampling: Resampling) -> None:
+    """Rank the contenders, and test each against every other and against every yardstick."""
     direction = -1 if table.metric.higher_is_better else 1
-    table.rows.sort(key=lambda row: (not row.competes, direction * samples[row].median))
-    tested = [row for row in table.rows if row.record.tested]
-    outcomes: dict[tuple[int, int], Any] = {}
-    judged = [samples[row] for row in tested]
-    for i, j, p, verdict in verdicts(judged, resampling.test, table.metric.higher_is_better):
-        table.pairs.append(Pair(tested[i].record.contender, tested[j].record.contender, p, verdict))
-        outcomes[i, j], outcomes[j, i] = verdict, "worse" if verdict == "better" else verdict
-    competing = sum(row.competes for row in tested)
-    for i, row in enumerate(tested[:competing]):
-        row.rank = i + 1
-        row.versus_next = outcomes[i, i + 1] if i + 1 < competing else None
-        row.versus_baseline = outcomes.get((i, competing))
+    table.rows.sort(key=lambda row: direction * samples[row].median if row.competes else math.inf)
+    scale, _ = scale_of(table.metric, samples.values())
+    ranked = [row for row in table.rows if row.competes]
+    yardsticks = [row for row in table.rows if row.record.tested and not row.competes]
+    pairs = [(a, b) for a, b in combinations([*ranked, *yardsticks], 2) if a.competes]
+    tests = [resampling.test(samples[a].mapped(scale), samples[b].mapped(scale)) for a, b in pairs]
+    outcomes: dict[tuple[TableRow, TableRow], str] = {}
+    for (a, b), (_, _, sign), (p, verdict) in zip(pairs, tests, verdicts(tests), strict=True):
+        if b.competes and any(0 < len(row.record.chosen) < FEWEST_SEARCHES for row in (a, b)):
+            p, verdict = 1.0, "too few searches"
+        worse = verdict == "better" and direction * sign > 0
+        first, second = (b, a) if worse else (a, b)
+        table.pairs.append(Pair(first.record.contender, second.record.contender, p, verdict))
+        outcomes[a, b] = "worse" if worse else verdict
+    for rank, (row, following) in enumerate(zip_longest(ranked, ranked[1:]), 1):
+        row.rank, row.versus_next = rank, outcomes.get((row, following))
+        row.versus = {
+            stick.record.contender: outcomes[row, stick] for stick in reversed(yardsticks)
+        }
+        row.versus_baseline = outcomes.get((row, table.rows[-1]))

@@ -19,6 +19,7 @@ from rcsub._readout.columns import as_table
 from rcsub._readout.features import Features
 from rcsub._readout.readout import Readout, origin_of
 from rcsub._readout.ridge import Spectrum, Triangle
+from rcsub._readout.validation import stratified_order
 
 PENALTIES = np.array([*10.0 ** np.arange(7, -25, -1), 0.0])
 """The penalties tried, strongest first so that a tie goes to the steadier readout."""
@@ -54,7 +55,7 @@ def fit(
         targets: Shape (time,) or (time, output). By default, the dataset's own target.
         washout: Rows to leave out at the start of each trial.
         ridge: The penalty. By default each output gets the one that does best on the last fifth
-            of the rows, and is then refitted on all of them.
+            of the rows, or of each class's rows, and is then refitted on all of them.
         lags, degree: How many earlier rows the readout also sees, and the most factors in the
             products that it sees. Rows whose past is unknown are left out.
     """
@@ -82,7 +83,7 @@ def fit(
     kept = np.concatenate([np.arange(rows.start + first, rows.stop) for rows in trials])
     features = features.standardised(readings[kept]) if len(kept) else features
     return replace(
-        solve(features(readings, trial)[kept], outputs[kept], ridge),
+        solve_examples(features(readings, trial)[kept], outputs[kept], ridge),
         features=features,
         nodes=nodes,
         origin=None if dataset is None else origin_of(dataset),
@@ -96,6 +97,14 @@ def solve(readings: Floats, targets: Floats, ridge: float | None = None) -> Read
         raise must("The ridge penalty", "be 0 or more", ridge, "Leave it out to have it chosen")
     problem = RidgeProblem(readings, targets)
     return problem.readout(problem.best_penalties() if ridge is None else ridge)
+
+
+def solve_examples(readings: Floats, targets: Floats, ridge: float | None = None) -> Readout:
+    """The same for rows that may be sorted, whose last ones then do not represent the others."""
+    if ridge is not None or len(targets) < MIN_ROWS:
+        return solve(readings, targets, ridge)
+    order = stratified_order(targets, VALIDATION_SHARE)
+    return solve(readings[order], targets[order])
 
 
 class RidgeProblem:
@@ -112,7 +121,7 @@ class RidgeProblem:
         self._mean, self._offset = readings.mean(axis=0), targets.mean(axis=0)
         self.n_fitting = len(readings) - round(VALIDATION_SHARE * len(readings))
         parts = [
-            _factor(readings[rows], self._mean, targets[rows] - self._offset)
+            _factor(readings[rows], self._mean, targets[rows], self._offset)
             for rows in (slice(self.n_fitting), slice(self.n_fitting, None))
         ]
         # Scaling a column of the design scales that of R, so only the triangles are standardised.
@@ -148,11 +157,11 @@ class RidgeProblem:
         )
 
 
-def _factor(readings: Floats, mean: Floats, targets: Floats) -> Triangle:
+def _factor(readings: Floats, mean: Floats, targets: Floats, offset: Floats) -> Triangle:
     """Factor a block of rows at a time, so that a long series stays in the cache too."""
     rows = max(_BLOCK_ROWS, 4 * readings.shape[1])
     blocks = (slice(first, first + rows) for first in range(0, len(readings), rows))
-    triangles = (Triangle.of(_design(readings[b], mean), targets[b]) for b in blocks)
+    triangles = (Triangle.of(_design(readings[b], mean), targets[b] - offset) for b in blocks)
     return reduce(Triangle.joined, triangles)
 
 

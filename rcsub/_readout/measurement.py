@@ -1,5 +1,6 @@
-"""What stands between a device and its readout: a choice of readings, noise, and an ADC."""
+"""What stands between a device and its readout: a choice of readings, noise, drift and an ADC."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -7,6 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from rcsub._base.arrays import Floats, Indices
+from rcsub._base.seeds import stream
+
+FLOOR = 60.0
+"""The noise through which a simulation is judged, in dB below full scale: about a 10-bit ADC's."""
 
 
 @dataclass(frozen=True)
@@ -17,25 +22,53 @@ class Measurement:
         width: How many of its readings are kept; None for all.
         snr: White noise on each reading, in dB below its standard deviation; None for none.
         bits: The resolution of an ADC; None for none.
+        floor: White noise on each reading, in dB below its full scale; None for none.
+        own_noise: Whether the device runs with the noise of its own physics.
+        mismatch: The share by which the tested device's parameters differ from the fitted one's.
+        drift: The share by which each reading's gain and offset move over the test rows.
+        restart: Whether the test rows come from a second start.
     """
 
     width: int | None = None
     snr: float | None = None
     bits: int | None = None
+    floor: float | None = None
+    own_noise: bool = False
+    mismatch: float = 0.0
+    drift: float = 0.0
+    restart: bool = True
+
+    @property
+    def ideal(self) -> "Measurement":
+        """The same readings, exactly."""
+        return Measurement(self.width, restart=self.restart)
 
 
 class Condition(StrEnum):
-    """A coordinate of every score: the measurement that was asked for, or the same at 40 dB."""
+    """A coordinate of every score. Only studies that version 0.1 stored have the last."""
 
-    ASKED = "asked"
-    NOISY = "40db"
-
-    def applied(self, asked: Measurement) -> Measurement:
-        return asked if self is Condition.ASKED else replace(asked, snr=40.0)
+    JUDGED = "judged"
+    IDEAL = "ideal"
+    OWN_NOISE = "own_noise"
+    AT_40_DB = "40db"
 
     def key(self, figure: str) -> str:
-        """The name of a figure under this condition in flat tables, as in `median_40db`."""
-        return figure if self is Condition.ASKED else f"{figure}_{self}"
+        """The name of a figure under this condition in flat tables, as in `median_ideal`."""
+        return figure if self is Condition.JUDGED else f"{figure}_{self}"
+
+
+def full_scales(training: Floats, units: Sequence[str], declared: Sequence[float | None]) -> Floats:
+    """The range of each reading's instrument, which readings of one unit and declared scale share.
+
+    It is the declared one, or their largest training reading if that is more: a device gains
+    nothing by overrunning its instrument.
+    """
+    peaks = np.maximum(training.max(axis=0), -training.min(axis=0))
+    kinds = list(zip(units, declared, strict=True))
+    spans = {kind: kind[1] or 0.0 for kind in kinds}
+    for kind, peak in zip(kinds, peaks.tolist(), strict=True):
+        spans[kind] = max(spans[kind], peak)
+    return np.array([spans[kind] for kind in kinds])
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +80,14 @@ class Sensor:
         noise: The standard deviation of the white noise added to each, if any.
         adc: The lowest level, the step between levels, and the number of steps, if any.
         include_input: Whether the input, which is known exactly, joins the features.
+        drift: By how much each reading's gain and offset have moved, if they drift.
     """
 
     keep: Indices
     noise: Floats | None = None
     adc: tuple[Floats, Floats, int] | None = None
     include_input: bool = False
+    drift: tuple[Floats, Floats] | None = None
 
     @classmethod
     def calibrated(
@@ -74,6 +109,25 @@ class Sensor:
             adc = low, span / (2**bits - 1), 2**bits - 1
         return cls(keep, noise, adc, include_input)
 
+    def ranged(self, full_scale: Floats, asked: Measurement, seed: int) -> "Sensor":
+        """Add what follows the full scale of the kept readings: the floor and the drift.
+
+        Each gain drifts up or down by its share, and each offset by that share of the full scale.
+        """
+        noise = self.noise if asked.floor is None else full_scale * 10 ** (-asked.floor / 20)
+        gain, offset = asked.drift * stream(seed, "drift").choice([-1, 1], (2, len(self.keep)))
+        return replace(
+            self, noise=noise, drift=(gain, offset * full_scale) if asked.drift else None
+        )
+
+    def drifted(self, rows: int | Indices, test: slice) -> "Sensor":
+        """As it is at one row, or at each of many. The drift grows evenly over the `test` rows."""
+        if self.drift is None:
+            return self
+        progress = np.clip((np.asarray(rows) + 1 - test.start) / (test.stop - test.start), 0, 1)
+        gain, offset = (np.multiply.outer(progress, whole) for whole in self.drift)
+        return replace(self, drift=(gain, offset))
+
     @cached_property
     def _leading(self) -> bool:
         """Whether the first readings are kept, in order, so that none needs copying."""
@@ -84,6 +138,8 @@ class Sensor:
             readings[..., : len(self.keep)] if self._leading else readings.take(self.keep, -1)
         )
         features.flags.writeable = False  # other runs share these readings
+        if self.drift is not None:
+            features = features * (1 + self.drift[0]) + self.drift[1]
         if self.noise is not None:
             noise = rng.standard_normal(features.shape)
             noise *= self.noise

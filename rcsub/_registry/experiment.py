@@ -39,14 +39,19 @@ class Setup:
 class Finding:
     """One measured quantity, and whether it meets its `criterion`, such as "below 0.1".
 
-    `published` is set only where a paper gives that very figure.
+    Without a criterion there is nothing to pass, and `passed` is None. `published` is set only
+    where a paper gives that very figure.
     """
 
     quantity: str
     measured: float
-    passed: bool
+    passed: bool | None = None
     criterion: str = ""
     published: float | None = None
+
+    def __post_init__(self) -> None:
+        judged = self.criterion and self.passed is not None
+        object.__setattr__(self, "passed", bool(self.passed) if judged else None)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 import xarray as xr
 
-from rcsub._report.wording import number
+from rcsub._report.wording import noise, number
 from rcsub._store.records import MetricRecord
 
 
@@ -65,6 +65,10 @@ def diagnosis_rows(found: xr.Dataset) -> list[list[str]]:
             remark = f"of {found.attrs['readings']} readings; {data[f'{key}_40db']} at 40 dB"
             rows.append([name, str(data[key]), remark])
     return rows
+
+
+def sweep_noise(found: xr.Dataset) -> str:
+    return noise(found.attrs.get("floor"), found.attrs.get("snr"))
 
 
 def sweep_medians(found: xr.Dataset) -> xr.Dataset:

@@ -8,7 +8,7 @@ from matplotlib.colors import TwoSlopeNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from rcsub._devices.device import ECHO_TOLERANCE
+from rcsub._devices.restart import ECHO_TOLERANCE
 from rcsub._report.dynamics import sweep_medians
 from rcsub._report.figures import short
 from rcsub._report.style import COLOURS, GREY, new_figure, plain

@@ -18,6 +18,7 @@ def dataframe(study: StudyRecord, tables: Sequence[Table]) -> pd.DataFrame:
         {
             "task": table.task,
             "metric": table.metric.name,
+            "floor": table.floor,
             "snr": table.snr,
             "rank": row.rank,
             "contender": row.record.contender,
@@ -27,11 +28,14 @@ def dataframe(study: StudyRecord, tables: Sequence[Table]) -> pd.DataFrame:
             "median": row.median,
             "low": row.low,
             "high": row.high,
-            **{condition.key("median"): median for condition, median in row.median_by.items()},
+            **wording.medians(study, row),
+            "own_noise_conditions": row.record.own_noise,
             "failed": row.failed,
             "no_echo": row.no_echo,
+            "needed_washout": row.needed_washout,
             "versus_next": row.versus_next,
             "versus_baseline": row.versus_baseline,
+            **{f"versus_{name}": verdict for name, verdict in [*row.versus.items()][1:]},
             "resampled": study.tasks[table.task].resampled,
             "seconds_per_input": row.duration,
             **study.shared_protocol,
@@ -45,6 +49,7 @@ def every_score(study: StudyRecord, tables: Sequence[Table]) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "task": table.task,
+            "floor": table.floor,
             "snr": table.snr,
             "contender": row.record.contender,
             "features": row.record.features,

@@ -1,6 +1,7 @@
 """A study's scores as figures. Each substrate keeps one colour throughout."""
 
 import math
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -17,6 +18,7 @@ from rcsub._report.style import GREY, new_figure, palette, plain
 from rcsub._store.records import StudyRecord
 
 _MOST_ROWS, _MOST_PANELS, _MOST_BANDS = 40, 12, 4
+_MARKERS = {Condition.IDEAL: "D", Condition.OWN_NOISE: "s", Condition.AT_40_DB: "D"}
 _DASHES = ("-", "--", ":", "-.")
 
 
@@ -57,7 +59,7 @@ def _log_if_wide(axis: Any, which: str, values: Any) -> None:
 
 
 def ranking_figure(study: StudyRecord, tables: Sequence[Table]) -> Figure:
-    """Each replicate's score, the median and its interval, and the median at 40 dB."""
+    """Each replicate's score, the median and its interval, and the medians beside it."""
     tables, styles = tables[:_MOST_PANELS], Styles(study)
     columns = min(len(tables), 2)
     rows, tallest = (
@@ -73,11 +75,18 @@ def ranking_figure(study: StudyRecord, tables: Sequence[Table]) -> Figure:
     key: dict[str, dict[str, Any]] = {
         "each run": {"marker": ".", "linestyle": "", "alpha": 0.5},
         "median and interval": {"marker": "o"},
-        "median at 40 dB": {"marker": "D", "linestyle": "", "markerfacecolor": "white"},
     }
+    key |= {f"median, {wording.BESIDE[c]}": look for c, look in _beside(tables).items()}
     handles = [Line2D([], [], color="black", label=label, **look) for label, look in key.items()]
-    figure.legend(handles=handles, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+    figure.legend(handles=handles, loc="outside lower center", ncols=4, frameon=False, fontsize=9)
     return figure
+
+
+def _beside(tables: Sequence[Table]) -> dict[Condition, dict[str, Any]]:
+    """The look of each condition beside the judged one that any row has."""
+    held = {c for t in tables for c in t.conditions if any(c in row.median_by for row in t.rows)}
+    look = {"linestyle": "", "markerfacecolor": "white", "markersize": 5}
+    return {c: look | {"marker": marker} for c, marker in _MARKERS.items() if c in held}
 
 
 def _draw_ranking(axis: Any, table: Table, styles: Styles) -> None:
@@ -88,14 +97,8 @@ def _draw_ranking(axis: Any, table: Table, styles: Styles) -> None:
         axis.plot(scores, heights, ".", color=colour, alpha=0.5, markersize=5)
         axis.plot([row.low, row.high], [y, y], color=colour, linewidth=2)
         axis.plot(row.median, y, "o", color=colour)
-        axis.plot(
-            row.median_by[Condition.NOISY],
-            y,
-            "D",
-            color=colour,
-            markerfacecolor="white",
-            markersize=5,
-        )
+        for condition, look in _beside([table]).items() if row.competes else ():
+            axis.plot(row.median_by.get(condition, math.nan), y - 0.22, color=colour, **look)
         if not row.competes and math.isfinite(row.median):
             axis.axvline(row.median, color=GREY, linewidth=0.6, linestyle=":", zorder=0)
     failed = [f" ({row.failed} failed)" if row.failed else "" for row in shown]
@@ -106,14 +109,10 @@ def _draw_ranking(axis: Any, table: Table, styles: Styles) -> None:
         _log_if_wide(
             axis,
             "x",
-            [
-                v
-                for row in shown
-                for v in (*row.scores.flat, row.low, row.median_by[Condition.NOISY])
-            ],
+            [v for row in shown for v in (*row.scores.flat, row.low, *row.median_by.values())],
         )
     title, _, measure = wording.heading(table).rpartition(": ")
-    axis.set_title(short(title), loc="left", fontsize=11)
+    axis.set_title(plain(textwrap.shorten(title, 64, placeholder="…")), loc="left", fontsize=11)
     axis.set_xlabel(plain(measure))
     axis.grid(axis="x", linewidth=0.4, alpha=0.4)
 
@@ -123,7 +122,7 @@ def trend_figures(study: StudyRecord, tables: Sequence[Table]) -> Iterator[tuple
     rows = [row for table in tables for row in table.rows if row.record.tested]
     parameters = dict.fromkeys(key for row in rows for key in row.record.grid)
     for task in study.tasks:
-        for varied in ("width", "SNR", *(f"grid {key}" for key in parameters)):
+        for varied in ("width", "floor", "SNR", *(f"grid {key}" for key in parameters)):
             curves = _curves([row for row in rows if row.record.task == task], varied)
             if any(len(points) > 1 for points in curves.values()):
                 name = varied.removeprefix("grid ")
@@ -133,7 +132,11 @@ def trend_figures(study: StudyRecord, tables: Sequence[Table]) -> Iterator[tuple
 def _curves(rows: list[TableRow], varied: str) -> dict[str, list[tuple[Any, TableRow]]]:
     """Group rows that differ in `varied` alone, under a label that names the rest."""
     places = [
-        {"width": row.record.width, "SNR": math.inf if row.record.snr is None else row.record.snr}
+        {
+            "width": row.record.width,
+            "floor": row.record.floor,
+            "SNR": math.inf if row.record.snr is None else row.record.snr,
+        }
         | {f"grid {key}": value for key, value in row.record.grid.items()}
         for row in rows
     ]
@@ -173,11 +176,17 @@ def _trend(curves: dict[str, list[tuple[Any, TableRow]]], name: str, styles: Sty
     metric = rows[0].metric
     if not metric.higher_is_better:
         _log_if_wide(axis, "y", [(r.low, r.high) for points in curves.values() for _, r in points])
-    if name != "SNR":
+    if name not in ("floor", "SNR"):
         _log_if_wide(axis, "x", list(position.values()))
     if len(values) <= 12:
         axis.set_xticks([position[v] for v in values], [plain(_tick(v)) for v in values])
-    axis.set_xlabel({"width": "readout width", "SNR": "readout SNR (dB)"}.get(name, plain(name)))
+    axis.set_xlabel(
+        {
+            "width": "readout width",
+            "floor": "noise floor (dB below full scale)",
+            "SNR": "readout SNR (dB)",
+        }.get(name, plain(name))
+    )
     axis.set_ylabel(plain(metric.name))
     axis.set_title(short(rows[0].record.task), loc="left", fontsize=11)
     figure.legend(

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic.fields import FieldInfo
 
 from rcsub._base.errors import unknown
-from rcsub._devices.substrate import Substrate
+from rcsub._devices.substrate import Substrate, operating_conditions
 from rcsub._model.model import Model, as_text, submodels, summary
 from rcsub._model.parameters import holds_array, notes_of
 from rcsub._recordings.survey import Entry, Survey
@@ -16,6 +16,7 @@ from rcsub._registry.experiment import Finding
 from rcsub._registry.plugins import BASES, registry
 from rcsub._registry.specs import class_of, create, parse
 from rcsub._report.terminal import grid, printable, wrapped
+from rcsub._report.wording import passed
 from rcsub._tasks.base import Task
 
 _BOUNDS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<"}
@@ -70,6 +71,7 @@ def description(spec: str) -> dict[str, Any]:
     if isinstance(model, Substrate):
         presets = {key: {k: _plain(v) for k, v in p.items()} for key, p in model.presets.items()}
         found |= {"readings": model.n_readings, "presets": presets}
+        found |= {"own_noise": operating_conditions(model), "starts": model.starting_points()}
     if issubclass(cls, Task):
         better = "higher" if cls.metric.higher_is_better else "lower"
         found |= {"metric": f"{cls.metric.name}, {better} is better"}
@@ -130,6 +132,10 @@ def _typed(value: Any) -> str:
     return f"{value:.6g}" if isinstance(value, float) else as_text(value)
 
 
+def _pairs(values: dict[str, Any]) -> str:
+    return ", ".join(f"{key}={_typed(value)}" for key, value in values.items())
+
+
 def description_text(found: dict[str, Any]) -> str:
     lines = [f"{found['name']} ({found['kind']}, version {found['version']})", ""]
     lines += [printable(found["description"]), ""]
@@ -152,11 +158,17 @@ def description_text(found: dict[str, Any]) -> str:
         )
         if entry["description"]:
             lines.append(wrapped(entry["description"], " " * 6, " " * 6))
+    settings = {
+        "Own noise": [found.get("own_noise")],
+        "Starts of a search": found.get("starts", []),
+    }
+    for title, each in settings.items():
+        lines += ["", title] if any(each) else []
+        lines += [wrapped(_pairs(values), "  ", " " * 6) for values in each if values]
     if found.get("presets"):
         lines += ["", "Presets"]
         for name, values in found["presets"].items():
-            pairs = ", ".join(f"{key}={_typed(value)}" for key, value in values.items())
-            lines.append(wrapped(f"{name}: {pairs}", "  ", " " * 6))
+            lines.append(wrapped(f"{name}: {_pairs(values)}", "  ", " " * 6))
     return "\n".join(lines)
 
 
@@ -204,7 +216,7 @@ def findings_text(findings: Sequence[Finding]) -> str:
             f"{finding.measured:.4g}",
             "-" if finding.published is None else f"{finding.published:.4g}",
             finding.criterion or "-",
-            "yes" if finding.passed else "NO",
+            passed(finding.criterion, finding.passed),
         ]
         for finding in findings
     ]

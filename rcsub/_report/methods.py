@@ -1,32 +1,34 @@
 """The methods section, written from what ran."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from rcsub._ranking.resampling import described, resampling_of
 from rcsub._ranking.tables import Table
 from rcsub._readout.fitting import VALIDATION_SHARE
 from rcsub._readout.measurement import Condition
 from rcsub._report import wording
+from rcsub._report.wording import listed
 from rcsub._run.jobs import TUNING_SEEDS
 from rcsub._store.records import StudyRecord
 
 
-def _listed(items: Iterable[object]) -> str:
-    *others, last = map(str, dict.fromkeys(items))
-    return f"{', '.join(others)} and {last}" if others else last
-
-
 def methods(study: StudyRecord, tables: Sequence[Table]) -> list[str]:
-    parts = _data(study, tables), _readout(study), _tuning(study), _statistics(study, tables)
+    parts = (
+        _data(study, tables),
+        _measurement(study),
+        _readout(study),
+        _tuning(study),
+        _statistics(study, tables),
+    )
     return [part for part in parts if part]
 
 
 def _data(study: StudyRecord, tables: Sequence[Table]) -> str:
     rows = [row for row in study.rows if row.ranked]
     sentences = [
-        f"We compared {_listed(row.contender for row in rows)}, "
+        f"We compared {listed(row.contender for row in rows)}, "
         f"using rcsub {study.versions['rcsub']}, on readouts of "
-        f"{_listed(row.features for row in rows)} features."
+        f"{listed(row.features for row in rows)} features."
     ]
     ways = {label: resampling_of(study, label) for label in study.tasks}
     for label, record in study.tasks.items():
@@ -36,6 +38,14 @@ def _data(study: StudyRecord, tables: Sequence[Table]) -> str:
             f"The task {label} (protocol version {record.task.version}) was scored by "
             f"{record.metric.name}, with {lengths['washout']} washout, {lengths['train']} training "
             f"and {lengths['test']} test examples{first}; its baseline is {record.baseline}."
+        )
+        others = [
+            r
+            for r in study.rows
+            if r.task == label and not r.ranked and r.description != record.baseline
+        ]
+        sentences += dict.fromkeys(
+            f"Its yardstick {r.contender} is {r.description}." for r in others
         )
         if record.parts == "delays" and (delay := lengths.get("max_delay")):
             lost = delay - lengths["washout"]
@@ -55,8 +65,9 @@ def _data(study: StudyRecord, tables: Sequence[Table]) -> str:
 def _readout(study: StudyRecord) -> str:
     settings = study.settings
     penalty = (
-        f"The penalty was chosen on the last {VALIDATION_SHARE:.0%} of the training rows (by free "
-        "runs in closed-loop tasks), and the readout was then refitted on all of them."
+        f"The penalty was chosen on the last {VALIDATION_SHARE:.0%} of the training rows (of "
+        "each class in a classification, and by free runs in a closed loop), and the readout was "
+        "then refitted on all of them."
         if settings["ridge"] is None
         else f"The penalty was fixed at {settings['ridge']:g}."
     )
@@ -66,18 +77,64 @@ def _readout(study: StudyRecord) -> str:
         f"The input itself was {'' if settings['include_input'] else 'not '}a feature.",
         wording.features(study),
     ]
-    if levels := [f"{row.snr:g}" for row in study.rows if row.snr is not None]:
-        some = " Other tables have none." if len(levels) < len(study.rows) else ""
-        sentences.append(f"White noise was added to the readings at {_listed(levels)} dB.{some}")
-    if settings["bits"]:
-        sentences.append(
-            f"Readings passed an ADC of {settings['bits']} bits spanning their training range."
-        )
-    sentences.append(
-        f"Each score is also given at 40 dB{' instead' if levels else ''}, which is noise of 1% of "
-        "each reading's standard deviation, with the readout refitted."
-    )
     return " ".join(filter(None, sentences))
+
+
+def _measurement(study: StudyRecord) -> str:
+    rows, protocol = [row for row in study.rows if row.ranked], study.shared_protocol
+    floors = [f"{row.floor:g}" for row in rows if row.floor is not None and not row.measured]
+    levels = [f"{row.snr:g}" for row in rows if row.snr is not None]
+    noisy = [f"{r.contender} with {r.own_noise}" for r in rows if r.own_noise and not r.measured]
+    quiet = [row.contender for row in rows if not row.own_noise]
+    mismatch, drift = (f"{100 * protocol[key]:g}%" for key in ("mismatch", "drift"))
+    today = study.restarts
+    use = "Devices were judged" if protocol["own_noise"] else "Devices were also scored"
+    return wording.said(
+        (
+            floors,
+            f"Simulated readings got white noise {listed(floors)} dB below the full scale of their "
+            "unit.",
+        ),
+        (floors and any(row.measured for row in rows), "Measured readings got none."),
+        (
+            levels,
+            f"White noise was added to the readings, {listed(levels)} dB below each one's standard "
+            "deviation.",
+        ),
+        (levels and len(levels) < len(rows), "Other tables have none."),
+        (not floors and not levels, "No noise was added to the readings."),
+        (
+            protocol["bits"],
+            f"Readings passed an ADC of {protocol['bits']} bits spanning their training range.",
+        ),
+        (
+            today and any(row.drawn for row in rows),
+            "A simulation's test rows came from a second initial state, after a washout of their "
+            "own.",
+        ),
+        (
+            protocol["mismatch"],
+            f"They came from a copy whose adjustable parameters were each {mismatch} higher or "
+            "lower.",
+        ),
+        (
+            protocol["drift"],
+            f"Over the test, each reading's gain drifted up or down by {drift}, and its offset by "
+            f"{drift} of its full scale.",
+        ),
+        (
+            today,
+            "Yardsticks read the input exactly. Each score is also given for ideal readings, with "
+            "the readout refitted.",
+        ),
+        (noisy, f"{use} with the noise of their own physics: {listed(noisy)}."),
+        (today and quiet, f"No physical noise is modelled in {listed(quiet)}."),
+        (
+            not today,
+            "Each score is also given at 40 dB, which is noise of 1% of each reading's standard "
+            "deviation, with the readout refitted.",
+        ),
+    )
 
 
 def _tuning(study: StudyRecord) -> str:
@@ -86,6 +143,7 @@ def _tuning(study: StudyRecord) -> str:
         return "No parameter was tuned: each substrate ran with its preset and the values given."
     return (
         f"For each task, each substrate with free parameters had {trials} trials: its preset, "
+        f"{'the starting points that its plugin names, ' if study.restarts else ''}"
         "a Latin hypercube of up to six, and then the greatest expected improvement under a "
         "Gaussian process. "
         f"A trial was scored on {TUNING_SEEDS} seeds other "
@@ -101,10 +159,16 @@ def _tuning(study: StudyRecord) -> str:
 def _statistics(study: StudyRecord, tables: Sequence[Table]) -> str:
     intervals, test = described(study)
     failed = sum(row.failed for table in tables for row in table.rows)
-    noisy = any(table.judged is Condition.NOISY for table in tables)
+    noisy = any(table.judged is Condition.AT_40_DB for table in tables)
     return wording.said(
         (True, f"We give medians with {intervals}. Pairs were compared by {test},"),
-        (True, "at 5% after Holm's correction over all pairs in a table."),
+        (True, "at 5% after Holm's correction over all pairs in a table that hold a contender."),
+        (not all(t.metric.higher_is_better for t in tables), "Errors were tested as logarithms."),
+        (
+            study.recorded and any(row.drawn for row in study.rows),
+            "A recording differed from a model only if it lay outside the spread of the model's "
+            "devices.",
+        ),
         (noisy, "Beside a recording, tables without added noise are judged at 40 dB."),
         (failed, f"{failed} runs failed and count as the worst score."),
         (not failed, "No run failed."),

@@ -99,7 +99,7 @@ def _study(store: Store, study_id: str, gallery: _Gallery) -> dict[str, Any]:
             gallery.add(name, "Medians with their intervals.", figure)
             for name, figure in trend_figures(study, own)
         ]
-        best = max(own, key=lambda t: (t.width or 0, t.snr is None, t.snr or 0))
+        best = max(own, key=lambda t: (t.width or 0, t.floor or 0, t.snr is None, t.snr or 0))
         where = f" {wording.heading(best).rpartition(': ')[0]}." if len(own) > 1 else ""
         figures += [
             gallery.add(f"{task} {name}", caption + where, figure)
@@ -170,7 +170,10 @@ def _diagnoses(store: Store, gallery: _Gallery) -> Iterator[dict[str, Any]]:
 def _sweeps(store: Store, gallery: _Gallery) -> Iterator[dict[str, Any]]:
     for found in (store.get(f"sweeps/{name}") for name in store.names("sweeps")):
         name = f"{found.attrs['contender']} over {' and '.join(found.attrs['varied'])}"
-        caption = f"{name}: one device's attractor, then medians of {found.sizes['seed']} seeds."
+        caption = (
+            f"{name}: one device's attractor, then medians of {found.sizes['seed']} seeds, with "
+            f"{dynamics.sweep_noise(found)}."
+        )
         yield gallery.add(name, caption, sweep_figure(found))
 
 
@@ -182,7 +185,7 @@ def _experiments(store: Store) -> dict[str, list[list[str]]]:
                 str(quantity),
                 *map(wording.number, (row.measured, row.published)),
                 row.criterion,
-                "yes" if row.passed else "no",
+                wording.passed(row.criterion, row.passed),
             ]
             for quantity, row in table.to_dataframe().iterrows()
         ]

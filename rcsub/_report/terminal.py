@@ -1,7 +1,8 @@
 """Plain tables for a terminal or a pipe."""
 
 import textwrap
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 
 from rich.cells import cell_len
 
@@ -46,10 +47,21 @@ def wrapped(text: str, first: str = "", rest: str = "") -> str:
 def ranking(study: StudyRecord, tables: Sequence[Table]) -> str:
     blocks = [printable(study.title)] if study.title else []
     for table in tables:
-        rows = [wording.cells(table, row) for row in table.rows]
-        header = wording.columns(table)
+        # Verdicts against the yardsticks go below the table, which would else be too wide.
+        header = wording.columns(table)[: -len(table.rows[0].versus) or None]
+        rows = [wording.cells(table, row)[: len(header)] for row in table.rows]
         right = [index for index, name in enumerate(header) if name in wording.NUMERIC]
         lines = [printable(wording.heading(table)), grid(header, rows, right)]
+        lines += [wrapped(line, "  ", "    ") for line in _against_yardsticks(table)]
         lines += [wrapped(note, "  * ", "    ") for note in wording.footnotes(table)]
         blocks.append("\n".join(lines))
     return "\n\n".join([*blocks, wrapped(wording.statistics(study))])
+
+
+def _against_yardsticks(table: Table) -> Iterator[str]:
+    for yardstick in table.rows[0].versus:
+        by_verdict = defaultdict(list)
+        for row in (row for row in table.rows if row.competes):
+            by_verdict[row.versus[yardstick]].append(row.record.contender)
+        groups = (f"{verdict} ({', '.join(names)})" for verdict, names in by_verdict.items())
+        yield f"vs {yardstick}: {'; '.join(groups)}"

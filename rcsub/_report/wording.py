@@ -1,16 +1,25 @@
 """A table's cells and footnotes, as text. The terminal, HTML and LaTeX all say the same."""
 
 import math
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from rcsub._base.errors import counted
 from rcsub._ranking.resampling import described, resampling_of
+from rcsub._ranking.statistics import FEWEST_SEARCHES
 from rcsub._ranking.tables import Table, TableRow
 from rcsub._readout.measurement import Condition
 from rcsub._store.records import StudyRecord
 
-NUMERIC = ("#", "width", "terms", "median", "at 40 dB")
+BESIDE = {
+    Condition.IDEAL: "ideal",
+    Condition.OWN_NOISE: "own noise",
+    Condition.AT_40_DB: "at 40 dB",
+}
+"""The column of each condition beside the judged one."""
+
+NUMERIC = ("#", "width", "terms", "median", *BESIDE.values())
 """The columns that are aligned to the right."""
 
 
@@ -34,8 +43,27 @@ def rate(duration: float | None) -> str:
 def heading(table: Table) -> str:
     better = "higher" if table.metric.higher_is_better else "lower"
     width = f", {table.width} features" if table.width else ""
-    noise = f", {table.snr:g} dB" if table.snr is not None else ""
-    return f"{table.task}{width}{noise}: {table.metric.name}, {better} is better"
+    level = noise(table.floor, table.snr)
+    return f"{table.task}{width}, {level}: {table.metric.name}, {better} is better"
+
+
+def noise(floor: float | None, snr: float | None) -> str:
+    if floor is not None:
+        return f"noise {floor:g} dB below full scale"
+    return "no added noise" if snr is None else f"noise at {snr:g} dB"
+
+
+def passed(criterion: str, outcome: float | None) -> str:
+    """Of a finding. Version 0.1 stored those that were only reported as passed."""
+    if criterion in ("", "reported only") or outcome is None or math.isnan(outcome):
+        return "-"
+    return "yes" if outcome else "NO"
+
+
+def medians(study: StudyRecord, row: TableRow) -> dict[str, float]:
+    """Under each condition, by its name in flat tables; NaN for one that the row lacks."""
+    conditions = dict.fromkeys([Condition.IDEAL, Condition.OWN_NOISE, *study.conditions])
+    return {c.key("median"): row.median_by.get(c, math.nan) for c in conditions}
 
 
 def widths(row: TableRow) -> dict[str, int]:
@@ -53,7 +81,7 @@ def cells(table: Table, row: TableRow) -> list[str]:
 
 
 def _cells(table: Table, row: TableRow) -> dict[str, str]:
-    record, last = row.record, table.rows[-1].record
+    record = row.record
     counts = {"no echo": row.no_echo, "failed": row.failed}
     marks = [f"{count} {mark}" for mark, count in counts.items() if count]
     marks = marks if row.competes else [record.role, *marks]
@@ -67,45 +95,76 @@ def _cells(table: Table, row: TableRow) -> dict[str, str]:
         "terms": str(terms) if "terms" in row.details else "",
         "median": number(row.median),
         "interval": f"{number(row.low)} to {number(row.high)}".replace("failed to failed", "-"),
-        "at 40 dB": number(row.median_by[Condition.NOISY]),
+        **{BESIDE[c]: number(row.median_by.get(c)) for c in table.conditions if c in BESIDE},
         "vs next": row.versus_next or "",
     }
     if not any("terms" in other.details for other in table.rows):
         del found["terms"]
-    return found | ({f"vs {last.contender}": row.versus_baseline or ""} if last.tested else {})
+    return found | {f"vs {name}": row.versus.get(name, "") for name in table.rows[0].versus}
 
 
 def footnotes(table: Table, *, every_search: bool = True) -> list[str]:
     notes = []
     for row in table.rows:
-        remarks = (*_remarks(row, every_search), *row.notes)
+        remarks = (*_remarks(table, row, every_search), *row.notes)
         notes += [f"{row.record.contender}: {note}" for note in remarks]
+    if Condition.OWN_NOISE in table.conditions:
+        notes += _own_noise(table)
     if redraws := max(row.redraws for row in table.rows):
         notes.append(
             f"{redraws} divergent input series {'was' if redraws == 1 else 'were'} redrawn"
         )
     if len({row.record.features for row in table.rows}) > 1:
         notes.append("the widths differ; --features N makes them equal")
-    if table.judged is Condition.NOISY:
+    if table.judged is Condition.AT_40_DB:
         notes.append("beside a recording, ranks and verdicts go by the score at 40 dB")
     return [note[:-1] if note.endswith(".") else note for note in notes]
 
 
-def _remarks(row: TableRow, every_search: bool) -> list[str]:
+def _own_noise(table: Table) -> list[str]:
+    rows = [row.record for row in table.rows if row.competes]
+    modelled = [f"{r.contender} with {r.own_noise}" for r in rows if r.own_noise and not r.measured]
+    lacking = [r.contender for r in rows if not r.own_noise]
+    parts = [*modelled, *([f"none is modelled in {listed(lacking)}"] if lacking else [])]
+    return [f"own noise: {'; '.join(parts)}"] if parts else []
+
+
+def _remarks(table: Table, row: TableRow, every_search: bool) -> list[str]:
     record = row.record
     if not row.competes:
-        taps = row.details.get("taps", 1)
-        chosen = f" (median {taps:g})" if record.tested and taps > 1 else ""
-        return [record.description + chosen]
+        return [record.description + (_shape(row.details) if record.tested else "")]
     remarks = [
         (f"tuned (search {index + 1}) to " if len(record.chosen) > 1 else "tuned to ")
-        + ", ".join(f"{key}={value:.{3 if value % 1 else 6}g}" for key, value in chosen.items())
+        + ", ".join(f"{key}={_chosen(value)}" for key, value in chosen.items())
         for index, chosen in enumerate(record.chosen)
         if every_search or len(record.chosen) == 1
     ]
     if record.at_edge:
         remarks.append(f"at the edge of its search range: {', '.join(record.at_edge)}")
+    if record.measured and table.floor is not None:
+        remarks.append("judged as measured, with no noise added")
     return remarks
+
+
+def _chosen(value: float | str) -> str:
+    return value if isinstance(value, str) else f"{value:.{3 if value % 1 else 6}g}"
+
+
+def _shape(details: Mapping[str, float]) -> str:
+    """What a yardstick's validation rows chose, as medians over its runs."""
+    forms = {
+        "taps": "{:g} inputs",
+        "stride": "{:g} steps apart",
+        "product_taps": "products of {:g}",
+        "degree": "degree {:g}",
+    }
+    parts = [form.format(details[key]) for key, form in forms.items() if key in details]
+    return f" ({', '.join(parts)})" if parts and parts != ["1 inputs"] else ""
+
+
+def listed(items: Iterable[object]) -> str:
+    *others, last = map(str, dict.fromkeys(items) or [""])
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def searches(study: StudyRecord) -> int:
@@ -126,7 +185,47 @@ def features(study: StudyRecord) -> str:
         (lags and degree > 1, "and"),
         (degree > 1, f"all products of up to {degree} {'of these values' if lags else 'readings'}"),
     )
-    return made and f"Every readout, the baseline's too, also sees {made}, made after any noise."
+    return made and f"Every readout, a baseline's too, also sees {made}, made after any noise."
+
+
+def judged(study: StudyRecord) -> str:
+    """What was judged, and what the columns beside it are, for a newcomer."""
+    if not study.restarts:
+        return (
+            "Version 0.1 stored this study. It judged one unbroken run, read as its heading says."
+        )
+    protocol, rows = study.shared_protocol, [row for row in study.rows if row.ranked]
+    floors = dict.fromkeys(r.floor for r in rows if r.floor is not None and not r.measured)
+    shares = listed(f"{100 * 10 ** (-floor / 20):.2g} %" for floor in floors)
+    simulated = any(row.drawn for row in rows)
+    return said(
+        (
+            floors,
+            f"Each simulation is judged as an instrument would read it, through noise of {shares} "
+            "of its full scale.",
+        ),
+        (
+            any(row.snr is not None for row in rows),
+            "Noise in dB is relative to each reading's own spread.",
+        ),
+        (protocol["own_noise"], "Each device is judged with the noise of its own physics."),
+        (
+            simulated and not protocol["mismatch"],
+            "A simulated device is restarted before its test.",
+        ),
+        (
+            protocol["mismatch"],
+            f"The test is made on a copy whose parameters differ by {100 * protocol['mismatch']:g} "
+            "%.",
+        ),
+        (
+            protocol["drift"],
+            f"Gain and offset drift by {100 * protocol['drift']:g} % over the test.",
+        ),
+        (True, 'Ranks and verdicts go by the column "median". "Ideal" is the same device read'),
+        (True, 'exactly, and "own noise" adds the noise of its physics. Baselines read the input'),
+        (True, "exactly."),
+    )
 
 
 def statistics(study: StudyRecord) -> str:
@@ -134,6 +233,7 @@ def statistics(study: StudyRecord) -> str:
     bits, ridge = study.settings["bits"], study.settings["ridge"]
     units = {resampling_of(study, task).unit for task in study.tasks}
     return said(
+        (True, judged(study)),
         (bits, f"Readings are rounded to {bits} bits."),
         (study.settings["include_input"], "The readout also sees the input."),
         (features(study), features(study)),
@@ -141,5 +241,8 @@ def statistics(study: StudyRecord) -> str:
         (True, f"Medians with {described(study)[0]}."),
         (True, "Verdicts are paired tests at 5 %, corrected over all pairs."),
         ("trial" in units, "The recording's trials take the place of seeds."),
-        (searches(study) == 1, "One search each, so tuning luck is left out; --searches adds it."),
+        (
+            0 < searches(study) < FEWEST_SEARCHES,
+            f"A verdict between tuned contenders needs {FEWEST_SEARCHES} searches.",
+        ),
     )

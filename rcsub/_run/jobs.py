@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeAlias
 import xarray as xr
 
 from rcsub._base.errors import DivergenceError, DrawError, RcsubError, UsageError
-from rcsub._run.run import LastResponse, Run, score
+from rcsub._run.run import RecentResponses, Run, score
 from rcsub._store.records import TrialRecord
 
 TUNING_SEEDS = 3
@@ -43,7 +43,7 @@ class Job(ABC):
         return f"{self.folder}/{self.name}"
 
     @abstractmethod
-    def perform(self, shared: LastResponse) -> Groups:
+    def perform(self, shared: RecentResponses) -> Groups:
         """The groups to store, its own last."""
 
     def answer(self, attributes: Mapping[str, Any]) -> Any:
@@ -63,7 +63,7 @@ def perform(jobs: list[Job]) -> list[Groups | Exception]:
             return job.run.drive().fingerprint()
         return ""
 
-    shared, done = LastResponse(), dict[Job, Groups | Exception]()
+    shared, done = RecentResponses(), dict[Job, Groups | Exception]()
     for job in sorted(jobs, key=drive_of) if len(jobs) > 2 else jobs:
         try:
             done[job] = job.perform(shared)
@@ -79,7 +79,7 @@ class TuningTrial(Job):
 
     folder = "trials"
 
-    def perform(self, shared: LastResponse) -> Groups:
+    def perform(self, shared: RecentResponses) -> Groups:
         run = self.run
         record = TrialRecord(
             contender=str(run.source), task=run.task.name, seed=run.replicate.seed, loss=None

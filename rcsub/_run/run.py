@@ -1,10 +1,9 @@
 """One run and its score. Every command that gives a score gets it here."""
 
 import math
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -12,13 +11,17 @@ from rcsub._base.arrays import Indices
 from rcsub._base.errors import DivergenceError, DrawError
 from rcsub._base.seeds import stream
 from rcsub._devices.drive import Drive
+from rcsub._devices.restart import Restart
 from rcsub._readout.features import Features
 from rcsub._readout.fitting import ReadoutSettings
-from rcsub._readout.measurement import Condition, Measurement, Sensor
+from rcsub._readout.measurement import Measurement, Sensor, full_scales
 from rcsub._sources.inputs import TaskInput, TrainingInput
 from rcsub._sources.source import Response, Source
 from rcsub._tasks.base import Task
 from rcsub._tasks.kinds import Observation, Score
+
+_MOST_HELD = 3
+"""One simulation for each condition of a run."""
 
 
 @dataclass(frozen=True)
@@ -31,27 +34,32 @@ class Replicate:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """Everything that determines a score.
-
-    Attributes:
-        also: Conditions to score beside the measurement that was asked for, refitted.
-    """
+    """Everything that determines a score."""
 
     source: Source
     task: Task
     measurement: Measurement
     readout: ReadoutSettings
     replicate: Replicate
-    also: Sequence[Condition] = ()
 
     def drive(self) -> Drive:
         return self.replicate.input.drive(self.task, self.replicate.seed)
+
+    def as_read(self) -> Source:
+        """The source, with its own noise if the measurement has that."""
+        return (self.measurement.own_noise and self.source.with_own_noise()) or self.source
+
+    def restart(self, drive: Drive) -> Restart | None:
+        if not self.measurement.restart:
+            return None
+        rows = self.task.task_kind().rows(self.task.split, drive)
+        return Restart(rows.testing.start, rows.washout, self.measurement.mismatch)
 
     def for_validation(self) -> Self:
         """The same run within its training rows."""
         input = TrainingInput(whole=self.replicate.input, task=self.task)
         replicate = replace(self.replicate, input=input)
-        return replace(self, task=self.task.for_validation(), replicate=replicate, also=())
+        return replace(self, task=self.task.for_validation(), replicate=replicate)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,53 +68,48 @@ class RunResult:
 
     Attributes:
         failure: Why it has no score, if it diverged or its device was refused.
-        scores: By condition. One under which only the readout diverged is left out.
-        observation: What the readout of the asked measurement was fitted to.
+        observation: What the readout was fitted to.
     """
 
     drive: Drive
     failure: DivergenceError | DrawError | None = None
-    scores: Mapping[Condition, Score] = field(default_factory=dict)
+    found: Score | None = None
     response: Response | None = None
     observation: Observation | None = None
 
     @property
     def score(self) -> Score:
-        """Under the measurement that was asked for. Raises the failure, if there was one."""
+        """Raises the failure, if there was one."""
         if self.failure:
             raise self.failure
-        return self.scores[Condition.ASKED]
+        return cast(Score, self.found)
 
 
-class LastResponse:
-    """Lets consecutive runs with one source, seed and drive share a simulation."""
+class RecentResponses:
+    """Lets consecutive runs with one seed and drive share their simulations."""
 
     def __init__(self) -> None:
-        self._held: dict[tuple[str, int, str], Response] = {}
+        self._input: tuple[int, str] | None = None
+        self._held: dict[tuple[str, Restart | None], Response] = {}
 
-    def get(self, source: Source, drive: Drive, seed: int) -> Response:
-        key = source.fingerprint, seed, drive.fingerprint()
+    def get(self, source: Source, drive: Drive, seed: int, restart: Restart | None) -> Response:
+        input, key = (seed, drive.fingerprint()), (source.fingerprint, restart)
+        if input != self._input or (key not in self._held and len(self._held) >= _MOST_HELD):
+            self._input, self._held = input, {}  # frees their readings first
         if key not in self._held:
-            self._held.clear()  # frees its readings first
-            self._held[key] = source.respond(drive, seed)
+            self._held[key] = source.respond(drive, seed, restart)
         return self._held[key]
 
 
-def score(run: Run, shared: LastResponse | None = None) -> RunResult:
+def score(run: Run, shared: RecentResponses | None = None) -> RunResult:
     """Drive the source, measure its readings, fit a readout and score it."""
-    drive, source, seed = run.drive(), run.source, run.replicate.seed
+    drive, shared = run.drive(), shared or RecentResponses()
     try:
-        response = shared.get(source, drive, seed) if shared else source.respond(drive, seed)
-        observation, asked = _best_score(run, drive, response)
+        response = shared.get(run.as_read(), drive, run.replicate.seed, run.restart(drive))
+        observation, found = _best_score(run, drive, response)
     except (DivergenceError, DrawError) as failure:
         return RunResult(drive, failure)
-    scores = {Condition.ASKED: asked}
-    for condition in run.also:
-        other = replace(run, measurement=condition.applied(run.measurement))
-        with suppress(DivergenceError):
-            same = other.measurement == run.measurement
-            scores[condition] = asked if same else _best_score(other, drive, response)[1]
-    return RunResult(drive, None, scores, response, observation)
+    return RunResult(drive, None, found, response, observation)
 
 
 def _best_score(run: Run, drive: Drive, response: Response) -> tuple[Observation, Score]:
@@ -130,7 +133,7 @@ def _best_score(run: Run, drive: Drive, response: Response) -> tuple[Observation
 def _fit_and_score(
     run: Run, drive: Drive, response: Response, keep: Indices
 ) -> tuple[Observation, Score]:
-    seen, kind = _observe(run, drive, response, keep), run.task.task_kind()
+    seen, kind = _observe(run, drive, response, keep), run.replicate.input.kind(run.task)
     readout = replace(
         kind.fit(seen, run.readout.ridge),
         features=seen.features,
@@ -149,7 +152,8 @@ def _fit_and_score(
 def _observe(run: Run, drive: Drive, response: Response, keep: Indices) -> Observation:
     task, seed, asked = run.task, run.replicate.seed, run.measurement
     readings = response.readings[: len(drive.input)]
-    training = task.task_kind().rows(task.split, drive).training
+    rows = task.task_kind().rows(task.split, drive)
+    training = rows.training
     sensor = Sensor.calibrated(
         readings[training],
         keep,
@@ -157,7 +161,11 @@ def _observe(run: Run, drive: Drive, response: Response, keep: Indices) -> Obser
         bits=asked.bits,
         include_input=run.readout.include_input,
     )
-    measured = sensor(readings, drive.scale(drive.input), stream(seed, "measurement"))
+    if asked.floor is not None or asked.drift:
+        scales = full_scales(readings[training], response.units, response.full_scale)
+        sensor = sensor.ranged(scales[keep], asked, seed)
+    drifting = sensor.drifted(np.arange(len(readings)), rows.testing)
+    measured = drifting(readings, drive.scale(drive.input), stream(seed, "measurement"))
     features = Features(run.readout.lags, run.readout.degree).standardised(measured[training])
     return Observation(
         task=task.name,
@@ -167,6 +175,7 @@ def _observe(run: Run, drive: Drive, response: Response, keep: Indices) -> Obser
         values=features(measured, drive.trial),
         targets=run.replicate.input.targets(task, drive),
         device=response.device,
+        restarted=response.restarted,
         sensor=sensor,
         features=features,
         seed=seed,

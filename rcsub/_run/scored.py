@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -11,12 +11,11 @@ import xarray as xr
 from rcsub._base.arrays import digest
 from rcsub._base.errors import DivergenceError
 from rcsub._base.version import package_versions
-from rcsub._devices.device import Device
 from rcsub._devices.drive import Drive
 from rcsub._devices.states import text
 from rcsub._readout.measurement import Condition
 from rcsub._run.jobs import Groups, Job
-from rcsub._run.run import LastResponse, Run, RunResult, score
+from rcsub._run.run import RecentResponses, Run, RunResult, score
 from rcsub._store.records import MetricRecord, RunRecord
 
 _EXCERPT_ROWS, _EXCERPT_OUTPUTS, _EXCERPT_NODES = 200, 3, 6
@@ -27,9 +26,8 @@ class ScoredRun(Job):
 
     folder = "runs"
 
-    def perform(self, shared: LastResponse) -> Groups:
-        run = replace(self.run, also=[Condition.NOISY])
-        result = score(run, shared)
+    def perform(self, shared: RecentResponses) -> Groups:
+        run, result = self.run, score(self.run, shared)
         fields = {
             "contender": str(run.source),
             "recording": run.replicate.input.fingerprint,
@@ -51,6 +49,7 @@ class ScoredRun(Job):
             fields |= {
                 "status": "ok",
                 **_findings(run, result),
+                **_scores_beside(run, result, shared),
                 "simulation": self._name(result.drive),
             }
         arrays = xr.Dataset() if result.failure else _arrays(run, result)
@@ -58,20 +57,20 @@ class ScoredRun(Job):
 
     def _name(self, drive: Drive) -> str | None:
         """Of its state dataset. Tasks may share an input and still bring different targets."""
-        name = digest([self.batch, drive.fingerprint(), drive.target])
+        name = digest(
+            [self.batch, self.run.as_read().fingerprint, drive.fingerprint(), drive.target]
+        )
         return name if self.run.source.simulates else None
 
 
 class ScoredRunWithStates(ScoredRun):
-    """The same, and the whole state dataset."""
+    """The same, and the state dataset of one unbroken run."""
 
-    def perform(self, shared: LastResponse) -> Groups:
+    def perform(self, shared: RecentResponses) -> Groups:
         own, run, seed = super().perform(shared), self.run, self.run.replicate.seed
         kept = {}
         for group in self.needs(own[self.id].attrs):
-            response = shared.get(run.source, drive := run.drive(), seed)
-            device, substrate = cast(Device, response.device), run.source.as_substrate("kept")
-            states = substrate.dataset(device, drive, response.readings, seed)
+            states = run.as_read().as_substrate("kept").simulate(run.drive(), seed)
             kept[group] = states.assign_attrs(task=run.task.record())
         return kept | own
 
@@ -80,22 +79,43 @@ class ScoredRunWithStates(ScoredRun):
 
 
 def _findings(run: Run, result: RunResult) -> dict[str, Any]:
-    drive, response, asked, kind = result.drive, result.response, result.score, run.task.task_kind()
+    drive, response, judged, kind = (
+        result.drive,
+        result.response,
+        result.score,
+        run.task.task_kind(),
+    )
     assert response is not None
-    washout, rank = kind.rows(run.task.split, drive).washout, asked.readout.rank
+    rank, rows = judged.readout.rank, kind.rows(run.task.split, drive)
+    with np.errstate(all="ignore"):
+        blocks = kind.without_each_block(judged, kind.count_blocks(run.replicate.input.blocks))
     found: dict[str, Any] = {
-        "echo_distance": run.source.echo_distance(response, drive, washout, run.replicate.seed),
+        "score": judged.value,
+        "blocks": [value if math.isfinite(value) else None for value in blocks] or None,
+        "best": run.task.best_score(len(judged.readout.mean)),
         "clipped": response.device.clipped(drive.scale(drive.input)) if response.device else 0,
         "duration": response.duration,
-        "details": ({} if rank is None else {"rank": rank}) | dict(asked.details),
-        "notes": list(asked.notes),
+        "details": ({} if rank is None else {"rank": rank}) | dict(judged.details),
+        "notes": list(judged.notes),
     }
-    for condition, each in result.scores.items():
-        found[condition.key("score")] = each.value
-        with np.errstate(all="ignore"):
-            blocks = kind.without_each_block(each, kind.count_blocks(run.replicate.input.blocks))
-        found[condition.key("blocks")] = [v if math.isfinite(v) else None for v in blocks] or None
+    if response.starts:
+        forgetting = response.starts.forgetting(response.readings[: rows.testing.start])
+        found |= {"echo_distance": forgetting.distance, "needed_washout": forgetting.washout}
     return found
+
+
+def _scores_beside(run: Run, judged: RunResult, shared: RecentResponses) -> dict[str, float | None]:
+    """Refitted with ideal readings, and with the source's own noise; None where that failed."""
+    measurements = {Condition.IDEAL: run.measurement.ideal}
+    if run.source.with_own_noise():
+        noisy = replace(run.measurement, own_noise=True)
+        measurements[Condition.OWN_NOISE] = run.source.measurement(noisy)
+    scores = {}
+    for condition, measurement in measurements.items():
+        same = measurement == run.measurement
+        found = (judged if same else score(replace(run, measurement=measurement), shared)).found
+        scores[condition.key("score")] = None if found is None else found.value
+    return scores
 
 
 def _arrays(run: Run, result: RunResult) -> xr.Dataset:

@@ -8,7 +8,7 @@ from string import Template
 from rcsub._base.errors import must
 from rcsub._registry.plugins import substrates
 from rcsub._store.staging import is_vacant
-from rcsub._tasks.base import Baseline
+from rcsub._tasks.yardsticks import Baseline
 
 _FILES = {
     "pyproject.toml": "pyproject.toml.txt",

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from rcsub._base.arrays import Floats, digest
-from rcsub._base.errors import must
+from rcsub._base.errors import blaming, must
 from rcsub._base.seeds import stream
 from rcsub._devices.drive import Drive
-from rcsub._readout.measurement import Condition
 from rcsub._store.records import Resampled
 from rcsub._tasks.base import Task, drew
 from rcsub._tasks.inputs import require_one_channel
+from rcsub._tasks.kinds import TaskKind
 
 BLOCKS = 10
 """Into how many blocks the test rows of a fixed or recorded input are cut for an interval."""
@@ -26,13 +26,11 @@ class TaskInput:
     Attributes:
         resampled: What varies between a row's runs, and so what its interval is made from.
         blocks: How many blocks of test rows each run leaves out in turn.
-        judged: The condition that decides where no noise was asked for.
         rows, notes: Its place in a recording, and what a reader should know about it.
     """
 
     resampled: Resampled = "seeds"
     blocks: int = 0
-    judged: Condition = Condition.ASKED
     rows: slice = field(default_factory=lambda: slice(None))
     notes: Sequence[str] = ()
 
@@ -55,6 +53,9 @@ class TaskInput:
     def targets(self, task: Task, drive: Drive) -> Floats:
         return task.answer(drive)
 
+    def kind(self, task: Task) -> TaskKind:
+        return task.task_kind()
+
     def sound_drive(self, task: Task, seed: int) -> Drive:
         """The drive, once it is found to repeat. An unseeded one would unpair the contenders."""
         drive, again = (self.drive(task, seed) for _ in range(2))
@@ -71,7 +72,6 @@ class RecordedInput(TaskInput):
 
     recorded: Drive
     blocks: int = BLOCKS
-    judged: Condition = Condition.NOISY  # a simulation's last digits are no match for a measurement
 
     @cached_property
     def fingerprint(self) -> str:
@@ -117,3 +117,13 @@ class TrainingInput(TaskInput):
 
     def targets(self, task: Task, drive: Drive) -> Floats:
         return self.whole.targets(task, drive)
+
+    def kind(self, task: Task) -> TaskKind:
+        return task.task_kind().for_validation()
+
+
+def require_task_in_range(task: Task, drive: Drive) -> None:
+    """Refuse a drive whose training rows would saturate a simulated device."""
+    remedy = "Give its true range, as a recording's input_range or as a Drive's low and high"
+    with blaming(task.name):
+        drive.require_in_range(task.task_kind().rows(task.split, drive).training, remedy)

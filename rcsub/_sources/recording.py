@@ -1,5 +1,6 @@
 """A state dataset as a source. It answers only for the drive that it had, trial by trial."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +12,9 @@ import xarray as xr
 from rcsub._base.arrays import Floats, Indices, digest
 from rcsub._base.errors import UsageError, blaming, must
 from rcsub._devices.drive import Drive, trial_slices
+from rcsub._devices.restart import Restart
 from rcsub._devices.substrate import Substrate
+from rcsub._readout.measurement import Measurement
 from rcsub._sources.inputs import RecordedInput, TaskInput
 from rcsub._sources.source import Response, Source
 from rcsub._tasks.base import Task
@@ -28,19 +31,28 @@ class Recording(Source):
     def __str__(self) -> str:
         return self.label
 
+    @property
+    def measured(self) -> bool:
+        """Whether an instrument read it, and so its noise is in it already."""
+        return not self.dataset.attrs.get("substrate")
+
     @cached_property
     def fingerprint(self) -> str:
         response = self.respond(drive := Drive.of(self.dataset), 0)
         order = self.dataset["priority"].values if "priority" in self.dataset.coords else None
         own = response.readings, response.labels, response.duration, order
-        return digest([drive.fingerprint(), own])
+        return digest([drive.fingerprint(), own, response.units, response.full_scale])
 
     def row_fields(self, inputs: Sequence[TaskInput]) -> dict[str, Any]:
         notes = [*self.dataset.attrs.get("notes", []), *(n for each in inputs for n in each.notes)]
         return {
             "role": "recording",
             "family": self.label,
-            "description": "A recording.",
+            "description": "A recording."
+            if self.measured
+            else "The stored states of a simulation.",
+            "measured": self.measured,
+            "own_noise": "as measured" if self.measured else None,
             "notes": list(dict.fromkeys(notes))[:_MOST_NOTES],
         }
 
@@ -75,12 +87,28 @@ class Recording(Source):
             found.append((resolved, cast(TaskInput, input)))
         return found
 
-    def respond(self, drive: Drive, seed: int) -> Response:
+    def respond(self, drive: Drive, seed: int, restart: Restart | None = None) -> Response:
         states = self.dataset
         timed = "time" in states.coords and states["time"].attrs.get("units") == "s"
         duration = float(np.median(np.diff(states["time"].values))) if timed else None
         labels = [str(label) for label in states["node"].values]
-        return Response(states["states"].values[: len(drive.input)], labels, duration)
+        units, scales = (
+            np.broadcast_to(states[key].values if key in states.coords else absent, len(labels))
+            for key, absent in (("units", "1"), ("full_scale", np.nan))
+        )
+        declared = [None if math.isnan(scale) else scale for scale in scales.tolist()]
+        readings = states["states"].values[: len(drive.input)]
+        return Response(readings, labels, list(map(str, units)), declared, duration)
+
+    def measurement(self, asked: Measurement) -> Measurement:
+        if asked.mismatch:
+            found = "a recording, of which there is no second copy"
+            raise must(str(self), "be simulated for --mismatch", found, "Leave out one of the two")
+        floor = None if self.measured else asked.floor
+        return replace(asked, floor=floor, own_noise=False, restart=False)
+
+    def with_own_noise(self) -> Source | None:
+        return self if self.measured else None
 
     def as_substrate(self, use: str) -> Substrate:
         remedy = "Score it with compare or evaluate, or diagnose its memory, ipc or rank"

@@ -10,10 +10,10 @@ from rcsub._devices.states import checked_states
 from rcsub._devices.substrate import Substrate
 from rcsub._registry.saved import restore_from
 from rcsub._registry.specs import SubstrateLike, is_saved, substrate
-from rcsub._sources.baseline import DelayLine, PastInputs
 from rcsub._sources.recording import Recording
 from rcsub._sources.simulation import Simulation
 from rcsub._sources.source import Source
+from rcsub._sources.yardsticks import stored_yardstick
 from rcsub._store.archive import PathLike, kind_of, locate
 from rcsub._store.datasets import open_states
 from rcsub._store.records import RunRecord
@@ -46,8 +46,8 @@ def stored_source(store: Store, run: RunRecord, like: Substrate | None = None) -
         raise must(
             "What is restored", "be a substrate", "a recording", "Name a simulated contender"
         )
-    if record.name == DelayLine.name and "first_delay" in record.parameters:
-        return PastInputs(DelayLine(**record.parameters))
+    if yardstick := stored_yardstick(record):
+        return yardstick
     return Simulation(
         cast(
             Substrate,

@@ -4,27 +4,31 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import starmap
 from typing import Any, Self
 
-from rcsub._base.errors import DrawError, UsageError, only_mistakes
-from rcsub._devices.device import Device, respond, restart_distance
+from rcsub._base.errors import DrawError, UsageError
+from rcsub._base.seeds import stream
+from rcsub._devices.device import Device
 from rcsub._devices.drive import Drive
-from rcsub._devices.substrate import Substrate, open_ranges
-from rcsub._model.model import Model, summary
-from rcsub._model.parameters import Range
-from rcsub._sources.inputs import BLOCKS, TaskInput
-from rcsub._sources.source import Response, Source
+from rcsub._devices.response import respond
+from rcsub._devices.restart import Restart, respond_twice
+from rcsub._devices.substrate import Substrate, mismatched, open_ranges, operating_conditions
+from rcsub._model.model import Model, as_text, owner, summary
+from rcsub._model.parameters import notes_of
+from rcsub._model.space import Space
+from rcsub._readout.measurement import Measurement
+from rcsub._sources.inputs import TaskInput, require_task_in_range
+from rcsub._sources.source import DrivenSource, Response, Source
 from rcsub._tasks.base import Task
 
-_ECHO_WINDOW = 50
 _REHEARSED_DRAWS = 10
 """If so many seeds all draw a device that is refused, the settings are at fault and not luck."""
 
 
 @dataclass(frozen=True, eq=False)
-class Simulation(Source):
+class Simulation(DrivenSource):
     substrate: Substrate
-    takes_drive = True
     simulates = True
 
     def __str__(self) -> str:
@@ -35,11 +39,13 @@ class Simulation(Source):
         return self.substrate.fingerprint()
 
     def row_fields(self, inputs: Sequence[TaskInput]) -> dict[str, Any]:
+        conditions = operating_conditions(self.substrate)
         return {
             "role": "substrate",
             "family": self.substrate.name,
             "description": summary(type(self.substrate)),
             "remarks": self.substrate.table_notes(),
+            "own_noise": ", ".join(starmap(self._typed, conditions.items())) or None,
         }
 
     def run_fields(self) -> dict[str, Any]:
@@ -48,26 +54,31 @@ class Simulation(Source):
     def count_readings(self, n_inputs: int) -> int:
         return self.substrate.count_readings(n_inputs)
 
-    def count_channels(self, task: Task) -> int:
-        with only_mistakes():
-            return task.resolved(1).count_channels()
-        return 1
-
-    def inputs(self, task: Task, width: int) -> list[tuple[Task, TaskInput]]:
-        task, input = task.resolved(width), TaskInput()
-        with only_mistakes():
-            if task.data_are_fixed():  # seeds alone would take one series' luck for a difference
-                input = TaskInput(resampled="seeds and blocks of test rows", blocks=BLOCKS)
-        return [(task, input)]
-
-    def respond(self, drive: Drive, seed: int) -> Response:
+    def respond(self, drive: Drive, seed: int, restart: Restart | None = None) -> Response:
         device = self._draw(drive.n_channels, seed)
         if len(device.labels) < (promised := self.count_readings(drive.n_channels)):
             raise RuntimeError(
                 f"its device must have the {promised} readings that n_readings promises, but it "
                 f"has {len(device.labels)}. Mend the plugin."
             )
-        return Response(respond(device, drive, seed), device.labels, device.duration, device)
+        if restart is None:
+            return Response.of(device, respond(device, drive, seed))
+        tested = device
+        if restart.mismatch:
+            copy = mismatched(self.substrate, restart.mismatch, stream(seed, "mismatch"))
+            tested = Simulation(copy)._draw(drive.n_channels, seed)
+            if list(tested.labels) != list(device.labels):
+                raise DrawError("A mismatched copy must have the same readings, but it has others.")
+        readings, starts = respond_twice(device, tested, drive, seed, restart)
+        return replace(Response.of(device, readings), restarted=tested, starts=starts)
+
+    def measurement(self, asked: Measurement) -> Measurement:
+        return replace(asked, own_noise=asked.own_noise and bool(self.substrate.own_noise()))
+
+    def with_own_noise(self) -> Source | None:
+        conditions = operating_conditions(self.substrate)
+        changes = {k: v for k, v in conditions.items() if v != getattr(*owner(self.substrate, k))}
+        return Simulation(self.substrate.replace(**changes)) if conditions else None
 
     def as_substrate(self, use: str) -> Substrate:
         return self.substrate
@@ -83,7 +94,7 @@ class Simulation(Source):
             return self
         return replace(self, substrate=self.substrate.sized(width, n_inputs))
 
-    def open_ranges(self) -> dict[str, Range]:
+    def open_ranges(self) -> Space:
         return open_ranges(self.substrate)
 
     def working_bytes(self) -> int:
@@ -92,21 +103,19 @@ class Simulation(Source):
     def require_memory(self, other_bytes: int) -> None:
         self.substrate.require_memory(other_bytes)
 
-    def rehearse(self, task: Task, n_inputs: int, seeds: Sequence[int]) -> None:
+    def rehearse(self, task: Task, drive: Drive, seeds: Sequence[int]) -> None:
+        require_task_in_range(task, drive)
         *first, last = [*dict.fromkeys([*seeds, *range(_REHEARSED_DRAWS)])][:_REHEARSED_DRAWS]
         for seed in first:
             with suppress(DrawError):
-                self._draw(n_inputs, seed)
+                self._draw(drive.n_channels, seed)
                 return
-        self._draw(n_inputs, last)
+        self._draw(drive.n_channels, last)
 
-    def echo_distance(
-        self, response: Response, drive: Drive, washout: int, seed: int
-    ) -> float | None:
-        assert response.device is not None
-        early = drive.head(washout + _ECHO_WINDOW)
-        distance = restart_distance(response.device, early, response.readings, seed, 1)
-        return float(distance[washout:].max())
+    def _typed(self, dotted: str, value: Any) -> str:
+        part, key = owner(self.substrate, dotted)
+        text = f"{value:g}" if isinstance(value, float) else as_text(value)
+        return f"{dotted}={text} {notes_of(type(part).model_fields[key]).unit}".rstrip()
 
     def _draw(self, n_inputs: int, seed: int) -> Device:
         self.substrate.require_memory()  # which is this machine's fault, and never a result

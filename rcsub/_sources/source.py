@@ -8,14 +8,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from rcsub._base.arrays import Floats, Indices
+from rcsub._base.errors import only_mistakes
 from rcsub._base.resources import require_memory
 from rcsub._base.seeds import stream
 from rcsub._devices.device import Device
 from rcsub._devices.drive import Drive
+from rcsub._devices.restart import Restart, TwoStarts
 from rcsub._devices.substrate import Substrate
 from rcsub._model.model import Model
-from rcsub._model.parameters import Range
-from rcsub._sources.inputs import TaskInput
+from rcsub._model.space import Space
+from rcsub._readout.measurement import Measurement
+from rcsub._sources.inputs import BLOCKS, TaskInput
 from rcsub._tasks.base import Task
 from rcsub._tasks.kinds import Score
 
@@ -25,14 +28,26 @@ class Response:
     """What a source gave for a drive.
 
     Attributes:
+        units, full_scale: Of each reading; the latter None where none is declared.
         duration: Physical seconds for one input.
         device: What a loop could be closed around.
+        restarted, starts: After a second start, the device that gave the test rows, and the states
+            by which the two starts can be compared.
     """
 
     readings: Floats
     labels: Sequence[str]
+    units: Sequence[str]
+    full_scale: Sequence[float | None]
     duration: float | None = None
     device: Device | None = None
+    restarted: Device | None = None
+    starts: TwoStarts | None = None
+
+    @classmethod
+    def of(cls, device: Device, readings: Floats) -> Self:
+        scales = device.each_unit(), device.each_full_scale()
+        return cls(readings, device.labels, *scales, device.duration, device)
 
 
 class Source(ABC):
@@ -76,8 +91,15 @@ class Source(ABC):
         """Each input that it provides, with the task as resolved for that input."""
 
     @abstractmethod
-    def respond(self, drive: Drive, seed: int) -> Response:
-        """Its readings for the drive. A `DivergenceError` or a `DrawError` fails the run."""
+    def respond(self, drive: Drive, seed: int, restart: Restart | None = None) -> Response:
+        """Its readings for the drive. A `DivergenceError` or a `DrawError` fails the run.
+
+        A source with a state of its own gives the test rows from the `restart`.
+        """
+
+    @abstractmethod
+    def measurement(self, asked: Measurement) -> Measurement:
+        """As much of what was asked for as applies to it."""
 
     @abstractmethod
     def as_substrate(self, use: str) -> Substrate:
@@ -86,6 +108,10 @@ class Source(ABC):
     def models(self) -> list[Model]:
         """The models whose code and arrays it needs."""
         return []
+
+    def with_own_noise(self) -> "Source | None":
+        """Itself with the noise of its physics; None if it has none."""
+        return None
 
     def size_is_given(self) -> bool:
         return True
@@ -110,7 +136,7 @@ class Source(ABC):
         """Whether another seed gives other readings."""
         return True
 
-    def open_ranges(self) -> dict[str, Range]:
+    def open_ranges(self) -> Space:
         """What tuning may vary."""
         return {}
 
@@ -120,7 +146,7 @@ class Source(ABC):
     def require_memory(self, other_bytes: int) -> None:
         require_memory(other_bytes, "The data of a run", "Use fewer features or fewer steps")
 
-    def rehearse(self, task: Task, n_inputs: int, seeds: Sequence[int]) -> None:
+    def rehearse(self, task: Task, drive: Drive, seeds: Sequence[int]) -> None:
         """Raise now what every run would raise."""
         return
 
@@ -139,8 +165,20 @@ class Source(ABC):
             return score
         return replace(score, details={**score.details, "readings": float(len(response.labels))})
 
-    def echo_distance(
-        self, response: Response, drive: Drive, washout: int, seed: int
-    ) -> float | None:
-        """How far a second start still is from the first after the washout, if that can be told."""
-        return None
+
+class DrivenSource(Source):
+    """A source that takes any drive, so that the task draws its input."""
+
+    takes_drive = True
+
+    def count_channels(self, task: Task) -> int:
+        with only_mistakes():
+            return task.resolved(1).count_channels()
+        return 1
+
+    def inputs(self, task: Task, width: int) -> list[tuple[Task, TaskInput]]:
+        task, input = task.resolved(width), TaskInput()
+        with only_mistakes():
+            if task.data_are_fixed():  # seeds alone would take one series' luck for a difference
+                input = TaskInput(resampled="seeds and blocks of test rows", blocks=BLOCKS)
+        return [(task, input)]

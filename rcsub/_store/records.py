@@ -38,10 +38,23 @@ class MetricRecord(BaseModel):
 
 
 class ProtocolRecord(BaseModel, frozen=True):
-    """How readings become a score. It is the same for every contender."""
+    """How a run's readings became a score."""
 
     snr: float | None = Field(
-        default=None, description="Readout noise in dB; null for ideal readings."
+        default=None, description="Noise in dB below each reading's spread; null for none."
+    )
+    floor: float | None = Field(
+        default=None, description="Noise in dB below full scale; null for none."
+    )
+    own_noise: bool = Field(default=False, description="Whether the device had its own noise.")
+    mismatch: float = Field(
+        default=0, description="By what share the tested copy's parameters differed."
+    )
+    drift: float = Field(
+        default=0, description="By what share gain and offset moved over the test."
+    )
+    restart: bool = Field(
+        default=False, description="Whether the test rows came from a second start."
     )
     bits: int | None = Field(default=None, description="ADC resolution; null for none.")
     ridge: float | None = Field(
@@ -69,8 +82,17 @@ class RunRecord(BaseModel):
         description="A run has failed if the substrate refused the device that its seed drew."
     )
     reason: str | None = Field(default=None, description="Why it failed.")
-    score: float | None = None
-    score_40db: float | None = None
+    score: float | None = Field(default=None, description="Under the protocol; null if it failed.")
+    score_ideal: float | None = Field(default=None, description="Refitted on ideal readings.")
+    score_own_noise: float | None = Field(
+        default=None, description="Refitted with the device's own noise."
+    )
+    score_40db: float | None = Field(
+        default=None, description="Only in runs that version 0.1 stored."
+    )
+    best: float | None = Field(
+        default=None, description="The best possible score, if it has a bound."
+    )
     blocks: list[float | None] | None = Field(
         default=None,
         description="On fixed or recorded data: the score without each block of test rows in turn.",
@@ -80,6 +102,9 @@ class RunRecord(BaseModel):
         default=None,
         description="After the washout, the distance between the readings from two initial "
         "states, in standard deviations.",
+    )
+    needed_washout: int | None = Field(
+        default=None, description="If they still differed, the washout after which they agreed."
     )
     clipped: float = Field(default=0, description="Share of input values that the device clipped.")
     redraws: int = Field(
@@ -97,9 +122,21 @@ class RunRecord(BaseModel):
     source: str = Field(description="Hash of the plugin's, the task's and the core's code.")
     versions: dict[str, str]
 
+    @model_validator(mode="after")
+    def _fill_in(self) -> Self:
+        """Work out what the first release left unsaid."""
+        if "score_ideal" not in self.model_fields_set:
+            exact = self.protocol.snr is None and self.protocol.bits is None
+            self.score_ideal = self.score if exact else None
+        if "best" not in self.model_fields_set:
+            parameters = self.task.parameters
+            delays = parameters.get("max_delay")
+            self.best = min(delays, self.features) if delays else parameters.get("lyapunov_times")
+        return self
+
     def figure(self, name: Literal["score", "blocks"], condition: Condition) -> Any:
         """Format 1 keeps each condition's figures under names of their own."""
-        return getattr(self, condition.key(name))
+        return getattr(self, condition.key(name), None)
 
 
 class TrialRecord(BaseModel):
@@ -131,11 +168,12 @@ class _Role(NamedTuple):
     ranked: bool
     tested: bool
     drawn: bool
+    specimen: bool = False
 
 
 _ROLES = {
     "substrate": _Role(ranked=True, tested=True, drawn=True),
-    "recording": _Role(ranked=True, tested=True, drawn=False),
+    "recording": _Role(ranked=True, tested=True, drawn=False, specimen=True),
     "baseline": _Role(ranked=False, tested=True, drawn=False),
     "ceiling": _Role(ranked=False, tested=False, drawn=False),
 }
@@ -151,17 +189,26 @@ class RowRecord(BaseModel):
     description: str
     features: int
     width: int | None = Field(description="The value of `features` that was asked for.")
-    snr: float | None
+    snr: float | None = Field(description="Its table's noise, in dB below each reading's spread.")
+    floor: float | None = Field(default=None, description="Or that in dB below full scale.")
+    measured: bool = Field(
+        default=False, description="Whether an instrument read it, so that it gets no floor."
+    )
+    own_noise: str | None = Field(
+        default=None, description="The conditions of its own noise; null if it models none."
+    )
     runs: list[list[str]] = Field(description="Run ids: for each search, one for each seed.")
     grid: dict[str, Any] = Field(default={}, description="Its values of a grid over parameters.")
     grid_of: str | None = Field(default=None, description="The contender that the grid varies.")
-    chosen: list[dict[str, float]] = Field(default=[], description="Tuned values, for each search.")
+    chosen: list[dict[str, float | str]] = Field(
+        default=[], description="Tuned values, for each search."
+    )
     at_edge: list[str] = Field(
         default=[], description="Tuned parameters at the end of their range."
     )
     notes: list[str] = []
     remarks: list[str] = Field(default=[], description="What its substrate says of itself.")
-    judged: Condition = Field(default=Condition.ASKED, description="The score that decides.")
+    judged: Condition = Field(default=Condition.JUDGED, description="The score that decides.")
 
     @property
     def ranked(self) -> bool:
@@ -177,6 +224,11 @@ class RowRecord(BaseModel):
         """Whether each seed drew another device."""
         return _ROLES[self.role].drawn
 
+    @property
+    def specimen(self) -> bool:
+        """Whether it is one device of a kind, as a model's drawn devices are."""
+        return _ROLES[self.role].specimen
+
 
 class StudyRecord(BaseModel):
     """The attributes of studies/<id>: what was asked for, and which runs answer it."""
@@ -188,6 +240,10 @@ class StudyRecord(BaseModel):
     seeds: list[int]
     resampled: Resampled = Field(description="That of its first task.")
     recorded: bool = Field(description="Whether a recording supplied the input.")
+    conditions: list[Condition] = Field(
+        default=[Condition.JUDGED, Condition.AT_40_DB],
+        description="Those under which its runs were scored.",
+    )
     tasks: dict[str, TaskRecord]
     rows: list[RowRecord]
     lost: dict[str, str] = Field(
@@ -200,7 +256,7 @@ class StudyRecord(BaseModel):
         """Work out what the first release left unsaid."""
         for row in self.rows:
             if "judged" not in row.model_fields_set and self.recorded and row.snr is None:
-                row.judged = Condition.NOISY
+                row.judged = Condition.AT_40_DB
         for task in self.tasks.values():
             if "resampled" not in task.model_fields_set:
                 task.resampled = self.resampled
@@ -214,4 +270,10 @@ class StudyRecord(BaseModel):
     def shared_protocol(self) -> dict[str, Any]:
         """The settings of measurement and readout that hold for every row."""
         fields = ProtocolRecord.model_fields.items()
-        return {key: self.settings.get(key, field.default) for key, field in fields if key != "snr"}
+        by_row = "snr", "floor", "restart"
+        return {key: self.settings.get(key, f.default) for key, f in fields if key not in by_row}
+
+    @property
+    def restarts(self) -> bool:
+        """Whether it had a second start and exact yardsticks, which version 0.1 lacked."""
+        return Condition.IDEAL in self.conditions

@@ -11,8 +11,8 @@ from rcsub._base.arrays import Floats
 from rcsub._base.errors import UsageError
 from rcsub._base.progress import progress
 from rcsub._base.resources import require_disk
-from rcsub._devices.device import respond_in_blocks
 from rcsub._devices.drive import Drive
+from rcsub._devices.response import Pass
 from rcsub._devices.substrate import Substrate
 from rcsub._store import staging
 from rcsub._store.archive import PathLike
@@ -40,8 +40,9 @@ def stream_states(
 
     def blocks() -> Iterator[Floats]:
         with progress("Simulating", steps, show_progress and steps > rows) as advance:
-            for block in respond_in_blocks(device, drive, seed, rows):
-                yield block
+            run = Pass(device, drive, seed)
+            while run.row < steps:
+                yield (block := run.until(min(run.row + rows, steps)))
                 advance(len(block))
 
     staging.sweep(target.parent)

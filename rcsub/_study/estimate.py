@@ -69,10 +69,10 @@ def estimate(rows: list[Row], settings: Settings, store: Store | None, workers: 
             if not tuned and is_done(job, store):
                 stored += 1
                 continue
-            counts[*kind, scored] += settings.searches if tuned else 1
+            counts[*kind, scored] += settings.search_count if tuned else 1
             examples.setdefault((*kind, scored), job)
         if tuned:
-            counts[*kind, TuningTrial] += settings.searches * settings.tune * TUNING_SEEDS
+            counts[*kind, TuningTrial] += settings.search_count * settings.tune * TUNING_SEEDS
             examples[*kind, TuningTrial] = identities.job(TuningTrial, row.run(row.seeds[0]))
     for example in {key[:2]: example for key, example in examples.items()}.values():
         _cost(example)  # the first call imports and compiles

@@ -10,17 +10,19 @@ from typing import Any, cast
 import numpy as np
 
 from rcsub._base.errors import DrawError, must, only_mistakes
+from rcsub._devices.drive import Drive
 from rcsub._readout.features import Features
 from rcsub._readout.measurement import Condition, Measurement
 from rcsub._run.run import Replicate, Run
-from rcsub._sources.baseline import PastInputs
 from rcsub._sources.inputs import TaskInput
 from rcsub._sources.source import Source
+from rcsub._sources.yardsticks import yardstick_source
 from rcsub._store.records import RowRecord
 from rcsub._study.contenders import Contender, require_distinct, sized
 from rcsub._study.settings import Settings, listed
 from rcsub._tasks.base import Task
 from rcsub._tasks.split import Split
+from rcsub._tasks.yardsticks import Yardstick
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,22 +69,40 @@ def plan(contenders: list[Contender], tasks: Mapping[str, Task], settings: Setti
     if not contenders or not tasks:
         thing = "tasks" if contenders else "contenders"
         raise must(f"The list of {thing}", "hold at least one", "empty", "See `rcsub list`")
+    yardsticks = {stick.name for task in tasks.values() for stick in _yardsticks(task, settings)}
     require_distinct(
-        [*{task.baseline.name for task in tasks.values()}, *(c.label for c in contenders)],
+        [*yardsticks, *(c.label for c in contenders)],
         "contender",
         "Give it another label, or add :draw=1 for a second copy with other devices",
     )
+    require_floor_applies([c.source for c in contenders], settings)
     provider, rows = _provider_of_input(contenders), []
     makers = [RowMaker(label, task, settings, provider) for label, task in tasks.items()]
     widths: list[Any] = listed(settings.features)
-    for asked, maker, snr in itertools.product(widths, makers, settings.noise_levels):
+    for asked, maker, level in itertools.product(widths, makers, settings.measurements):
         entrants = sized(contenders, asked, maker.channels)
-        baseline, widest = maker.task.baseline, max(width for _, width in entrants)
-        entrants.append(
-            (Contender(baseline.name, PastInputs.of(baseline, widest, settings.lags)), widest)
-        )
-        rows += [maker.row(contender, width, asked, snr) for contender, width in entrants]
+        widest = max(width for _, width in entrants)
+        entrants += [
+            (Contender(stick.name, yardstick_source(stick, widest, settings.lags)), widest)
+            for stick in _yardsticks(maker.task, settings)
+        ]
+        rows += [
+            maker.row(contender, replace(level, width=width), asked, widest)
+            for contender, width in entrants
+        ]
     return rows
+
+
+def _yardsticks(task: Task, settings: Settings) -> list[Yardstick]:
+    """A readout that makes products itself has made the baseline a polynomial already."""
+    return [*(task.yardsticks() if settings.degree == 1 else ()), task.baseline]
+
+
+def require_floor_applies(sources: Sequence[Source], settings: Settings) -> None:
+    first = settings.measurements[0]
+    if settings.floor is not None and all(s.measurement(first).floor is None for s in sources):
+        found = "given for measured data alone, which have their own"
+        raise must("The floor", "be that of a simulation", found, "Add noise with --snr")
 
 
 def _provider_of_input(contenders: list[Contender]) -> Source:
@@ -112,20 +132,21 @@ class RowMaker:
 
     def alone(self, contender: Contender) -> Row:
         """The row of a contender without rivals or a baseline, at its own width unless asked."""
-        [asked], [snr] = (
+        [asked], [level] = (
             cast(list[int | None], listed(self._settings.features)),
-            self._settings.noise_levels,
+            self._settings.measurements,
         )
+        require_floor_applies([contender.source], self._settings)
         width = asked or contender.source.count_readings(self.channels)
-        return self.row(
-            contender.at_width(width, self.channels) if asked else contender, width, asked, snr
-        )
+        contender = contender.at_width(width, self.channels) if asked else contender
+        return self.row(contender, replace(level, width=width), asked, width)
 
-    def row(self, contender: Contender, width: int, asked: int | None, snr: float | None) -> Row:
-        source, settings = contender.source, self._settings
-        measurement, readout = Measurement(width, snr, settings.bits), settings.readout
+    def row(self, contender: Contender, level: Measurement, asked: int | None, widest: int) -> Row:
+        """The task's lengths follow the `widest` of its table, so that all get the same data."""
+        source, settings, width = contender.source, self._settings, cast(int, level.width)
+        measurement, readout = source.measurement(level), settings.readout
         provider = self._provider if source.takes_drive else source
-        inputs = self._inputs(provider, width * (readout.lags + 1))
+        inputs = self._inputs(provider, widest * (readout.lags + 1))
         cases = [
             Run(source.during(input.rows), task, measurement, readout, Replicate(0, input))
             for task, input in inputs
@@ -141,11 +162,12 @@ class RowMaker:
             task=self._label,
             features=width,
             width=asked,
-            snr=snr,
+            snr=level.snr,
+            floor=level.floor,
             runs=[],
             grid=dict(contender.grid),
             grid_of=contender.grid_of,
-            judged=inputs[0][1].judged if snr is None else Condition.ASKED,
+            judged=Condition.JUDGED,
             **source.row_fields([input for _, input in inputs]),
         )
         seeds = settings.seed_list if source.varies(width) else settings.seed_list[:1]
@@ -156,7 +178,7 @@ def bytes_of_data(run: Run, n_inputs: int = 1) -> int:
     """The readings, and the copies that standardising and factoring make of the features."""
     readings, steps = run.source.count_readings(n_inputs), run.task.split.rows
     terms = Features(run.readout.lags, run.readout.degree).count(run.measurement.width or readings)
-    return 8 * (steps * (2 * readings + 10 * terms) + 6 * terms * min(terms, steps))
+    return 8 * (steps * (4 * readings + 10 * terms) + 6 * terms * min(terms, steps))
 
 
 def rehearse(rows: Sequence[Row], tuned: bool, is_stored: Callable[[Run], bool]) -> None:
@@ -165,10 +187,10 @@ def rehearse(rows: Sequence[Row], tuned: bool, is_stored: Callable[[Run], bool])
     for row in rows:
         kinds[row.record.grid_of or row.record.contender, row.record.task].append(row)
 
-    @functools.cache
-    def channels(task: Task, input: TaskInput, seed: int) -> int:
+    @functools.lru_cache(maxsize=8)
+    def drive_of(task: Task, input: TaskInput, seed: int) -> Drive:
         input.targets(task, drive := input.sound_drive(task, seed))
-        return drive.n_channels
+        return drive
 
     for first, last in ((same[0], same[-1]) for same in kinds.values()):
         run = last.run(last.seeds[0])
@@ -176,10 +198,10 @@ def rehearse(rows: Sequence[Row], tuned: bool, is_stored: Callable[[Run], bool])
             run.task.for_validation()
         if not is_stored(run):
             with only_mistakes():
-                n_inputs = channels(run.task, run.replicate.input, run.replicate.seed)
+                drive = drive_of(run.task, run.replicate.input, run.replicate.seed)
                 try:
-                    last.source.rehearse(run.task, n_inputs, last.seeds)
+                    last.source.rehearse(run.task, drive, last.seeds)
                 except DrawError:  # one end of a grid may lie where no device can be made
                     if first is last:
                         raise
-                    first.source.rehearse(first.task, n_inputs, first.seeds)
+                    first.source.rehearse(first.task, drive, first.seeds)

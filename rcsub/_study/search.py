@@ -4,9 +4,8 @@ Within 30 trials it comes closer to the optimum than a tree-structured Parzen es
 depends less on its seed.
 """
 
-import math
-from collections.abc import Callable, Mapping
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.linalg
@@ -15,14 +14,18 @@ from scipy import optimize, special
 from rcsub._base.arrays import Floats
 from rcsub._base.seeds import stream
 from rcsub._execute.executor import Work
-from rcsub._model.parameters import Range
+from rcsub._model.space import Space
 
 _SPREAD_TRIALS = 6
-"""After the start, this many trials cover the ranges before the model takes over."""
+"""After the starts, this many trials cover the ranges before the model takes over."""
+_LOOK_AROUND = 4
+"""Only every so many trials may leave the best ones' neighbourhood. A model of few trials is least
+sure in the corners, and would spend the budget there."""
+
 _CANDIDATES = 1000
 _MOST_MODELLED = 200
 
-Values: TypeAlias = dict[str, float]
+Values: TypeAlias = dict[str, Any]
 
 
 class Trial(NamedTuple):
@@ -31,57 +34,65 @@ class Trial(NamedTuple):
 
 
 def search(
-    space: Mapping[str, Range],
+    space: Space,
     objective: Callable[[Values], Work[float]],
     budget: int,
     *,
-    start: Values | None = None,
+    starts: Sequence[Values] = (),
     seed: int = 0,
 ) -> Work[list[Trial]]:
-    """Minimise `objective` in `budget` trials, the first being `start`, and return them all.
+    """Minimise `objective` in `budget` trials, the first being `starts`, and return them all.
 
     One seed and the same losses give the same trials. A start outside the space is not modelled.
     """
+    spread = _latin_hypercube(len(space), stream(seed, "spread"))
+    planned = [*starts, *(_values_at(point, space) for point in spread)]
     trials: list[Trial] = []
-    while len(trials) < budget:
-        known = [t for t in trials if all(_within(t.values[key], space[key]) for key in space)]
-        values = start if start and not trials else _propose(space, known, seed)
+    for number in range(budget):
+        if number < len(planned):
+            values = planned[number]
+        else:
+            values = _propose(space, trials, stream(seed, "search", number))
         trials.append(Trial(values, (yield from objective(values))))
     return trials
 
 
-def _within(value: float | None, span: Range) -> bool:
-    return value is not None and span.low <= value <= span.high
+def _values_at(point: Floats, space: Space) -> Values:
+    return {key: span.at(x) for x, (key, span) in zip(point, space.items(), strict=True)}
 
 
-def _propose(space: Mapping[str, Range], known: list[Trial], seed: int) -> Values:
-    if len(known) <= _SPREAD_TRIALS:
-        point = _latin_hypercube(len(space), stream(seed, "spread"))[len(known)]
-    else:
-        best = sorted(known, key=lambda trial: trial.loss)[:_MOST_MODELLED]
-        points = np.array([[share(t.values[key], space[key]) for key in space] for t in best])
-        losses = _normal_scores(np.array([trial.loss for trial in best]))
-        point = _most_promising(points, losses, stream(seed, "search", len(known)))
-    return {key: _value_at(x, space[key]) for x, key in zip(point, space, strict=True)}
+def _propose(space: Space, trials: list[Trial], rng: np.random.Generator) -> Values:
+    known = [t for t in trials if all(t.values[key] in span for key, span in space.items())]
+    best = sorted(known, key=lambda trial: trial.loss)[:_MOST_MODELLED]
+    points = np.array([[span.place(t.values[key]) for key, span in space.items()] for t in best])
+    losses = _normal_scores(np.array([trial.loss for trial in best]))
+    candidates = _candidates(points, rng, everywhere=len(trials) % _LOOK_AROUND == 0)
+    for column, span in zip(candidates.T, space.values(), strict=True):
+        if not span.ordered:
+            column[:] = [span.place(span.at(x)) for x in column]
+    seen, unseen = (_coordinates(each, space) for each in (points, candidates))
+    return _values_at(candidates[_improvements(seen, losses, unseen).argmax()], space)
 
 
-def share(value: float, span: Range) -> float:
-    """How far along its range a value lies, from 0 to 1."""
-    low, middle, high = (np.log(x) if span.log else x for x in (span.low, value, span.high))
-    return float((middle - low) / (high - low))
+def _candidates(points: Floats, rng: np.random.Generator, everywhere: bool) -> Floats:
+    """Places near the best three of `points`, which are sorted, and perhaps all over the space."""
+    shape = (_CANDIDATES, points.shape[1])
+    steps = rng.standard_normal(shape) * rng.choice([0.03, 0.06, 0.12], (_CANDIDATES, 1))
+    near_the_best = (points[rng.integers(3, size=_CANDIDATES)] + steps).clip(0, 1)
+    return np.vstack([rng.random(shape), near_the_best]) if everywhere else near_the_best
 
 
-def _value_at(x: float, span: Range) -> float:
-    low, high = span.low, span.high
-    value = low * (high / low) ** x if span.log else low + x * (high - low)
-    # Short numbers can be typed again, and round-off cannot change a replayed search.
-    digits = 2 - math.floor(math.log10(min(value, high - low) if span.log else high - low))
-    value = float(min(max(round(value, digits), low), high))
-    return round(value) if span.whole else value
+def _coordinates(points: Floats, space: Space) -> Floats:
+    """A choice gets an axis for each option but the first, so that none lies between two others."""
+    axes = []
+    for column, span in zip(points.T, space.values(), strict=True):
+        options = (0.5 * (column == span.place(option)) for option in span.ends[1:])
+        axes += [column] if span.ordered else list(options)
+    return np.column_stack(axes)
 
 
 def _latin_hypercube(dimensions: int, rng: np.random.Generator) -> Floats:
-    count = _SPREAD_TRIALS + 1
+    count = _SPREAD_TRIALS
     cells = rng.permuted(np.tile(np.arange(count), (dimensions, 1)), axis=1).T
     return np.asarray((cells + rng.random(cells.shape)) / count)
 
@@ -115,16 +126,11 @@ def _fit(points: Floats, losses: Floats) -> tuple[Floats, Floats]:
     return np.exp(logs[:-1]), factor(logs)
 
 
-def _most_promising(points: Floats, losses: Floats, rng: np.random.Generator) -> Floats:
-    """The candidate of greatest expected improvement. `points` are sorted, best first."""
+def _improvements(points: Floats, losses: Floats, candidates: Floats) -> Floats:
+    """By how much each candidate is expected to beat the least loss."""
     lengths, lower = _fit(points, losses)
-    shape = (_CANDIDATES, points.shape[1])
-    steps = rng.standard_normal(shape) * rng.choice([0.03, 0.1, 0.3], (_CANDIDATES, 1))
-    near_the_best = points[rng.integers(3, size=_CANDIDATES)] + steps
-    candidates = np.vstack([rng.random(shape), near_the_best.clip(0, 1)])
     reach = scipy.linalg.solve_triangular(lower, _matern(points, candidates, lengths), lower=True)
     mean = reach.T @ scipy.linalg.solve_triangular(lower, losses, lower=True)
     spread = np.sqrt(np.maximum(1 - np.square(reach).sum(axis=0), 1e-12))
     z = (losses.min() - mean) / spread
-    improvement = spread * (z * special.ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
-    return np.asarray(candidates[improvement.argmax()])
+    return np.asarray(spread * (z * special.ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)))

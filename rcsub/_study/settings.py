@@ -1,6 +1,7 @@
 """What a comparison can be asked for, by flags, by keywords or in a study file."""
 
 import re
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
@@ -9,7 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from rcsub._base.errors import UsageError, must, unknown
 from rcsub._base.seeds import SEED_LIMIT
 from rcsub._model.parameters import explain
+from rcsub._ranking.statistics import FEWEST_SEARCHES
 from rcsub._readout.fitting import ReadoutSettings
+from rcsub._readout.measurement import FLOOR, Measurement
 
 Value = TypeVar("Value")
 
@@ -24,7 +27,7 @@ def listed(value: Value | list[Value]) -> list[Value]:
 
 
 class Settings(BaseModel):
-    """The settings of a comparison. A list for `features` or `snr` runs each value in turn."""
+    """The settings of a comparison. A list for `features`, `floor` or `snr` runs each in turn."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, strict=True)
 
@@ -33,7 +36,21 @@ class Settings(BaseModel):
         default=10, description="How many seeds, counted from 0, or a list of them."
     )
     features: Width | list[Width] | None = Field(default=None, description="The readout's width.")
-    snr: Noise | list[Noise] | None = Field(default=None, description="Readout noise in dB.")
+    floor: Decibels | list[Decibels] | None = Field(
+        default=None, description="A simulation's noise in dB below full scale; by default 60."
+    )
+    snr: Noise | list[Noise] | None = Field(
+        default=None, description="In its place, noise in dB below each reading's own spread."
+    )
+    own_noise: bool = Field(
+        default=False, description="Judge and tune with each device's own noise."
+    )
+    mismatch: float = Field(
+        default=0, ge=0, lt=1, description="Test a copy whose parameters differ by this share."
+    )
+    drift: float = Field(
+        default=0, ge=0, lt=1, description="Move the readings' gain and offset by this share."
+    )
     bits: int | None = Field(default=None, ge=1, le=52, description="The resolution of an ADC.")
     ridge: float | None = Field(
         default=None, ge=0, description="A fixed penalty, as in scikit-learn."
@@ -49,14 +66,18 @@ class Settings(BaseModel):
         default=None, min_length=3, max_length=3, description="Washout, training and test steps."
     )
     tune: int = Field(default=0, ge=0, description="Tuning trials for each contender and task.")
-    searches: int = Field(default=1, ge=1, description="How many times the tuning is repeated.")
+    searches: int | None = Field(
+        default=None, ge=1, description="How many times the tuning is made; by default 5."
+    )
     keep_states: bool = Field(default=False, description="Store every simulation's state dataset.")
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
-        if self.searches > 1 and not self.tune:
+        if (self.searches or 1) > 1 and not self.tune:
             raise must("tune", "be above 0 to repeat a search", 0, "Add --tune TRIALS")
-        for key in ("seeds", "features", "snr"):
+        if self.floor is not None and self.snr is not None:
+            raise must("Either floor or snr", "set the noise", "both", "Leave out one of the two")
+        for key in ("seeds", "features", "floor", "snr"):
             values = listed(getattr(self, key))
             if not values or len(set(values)) < len(values):
                 raise must(key, "list one or more distinct values", values, "Mend the list")
@@ -83,9 +104,19 @@ class Settings(BaseModel):
         return list(range(self.seeds)) if isinstance(self.seeds, int) else self.seeds
 
     @property
-    def noise_levels(self) -> list[float | None]:
-        levels: list[Any] = listed(self.snr)
-        return [None if snr == "ideal" else snr for snr in levels]
+    def search_count(self) -> int:
+        return self.searches or (FEWEST_SEARCHES if self.tune else 1)
+
+    @property
+    def measurements(self) -> list[Measurement]:
+        """One for each level of noise."""
+        shared = Measurement(
+            bits=self.bits, own_noise=self.own_noise, mismatch=self.mismatch, drift=self.drift
+        )
+        levels: list[Any] = listed(self.floor if self.snr is None else self.snr)
+        if self.snr is None:
+            return [replace(shared, floor=FLOOR if level is None else level) for level in levels]
+        return [replace(shared, snr=None if level == "ideal" else level) for level in levels]
 
     @property
     def readout(self) -> ReadoutSettings:

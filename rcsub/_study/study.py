@@ -10,6 +10,7 @@ import xarray as xr
 from rcsub._base.arrays import digest
 from rcsub._base.version import package_versions
 from rcsub._model.model import ModelRecord
+from rcsub._readout.measurement import Condition
 from rcsub._run.scored import ScoredRun, ScoredRunWithStates
 from rcsub._sources.inputs import BLOCKS
 from rcsub._store.archive import PathLike
@@ -62,7 +63,9 @@ def _record(
     tasks = {label: _task_record(row, searched) for label, row in widest.items()}
     return StudyRecord(
         title=settings.title,
-        settings=settings.model_dump(mode="json", include=set(Settings.model_fields) - {"title"}),
+        settings=settings.model_dump(mode="json", include=set(Settings.model_fields) - {"title"})
+        | {"searches": settings.search_count},
+        conditions=[Condition.JUDGED, Condition.IDEAL, Condition.OWN_NOISE],
         seeds=max((list(row.seeds) for row in rows), key=len),
         resampled=next(iter(tasks.values())).resampled,
         recorded=not all(row.source.takes_drive for row in rows),

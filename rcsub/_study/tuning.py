@@ -10,20 +10,18 @@ import xarray as xr
 from rcsub._base.errors import UsageError
 from rcsub._base.seeds import SEED_LIMIT
 from rcsub._devices.states import text
+from rcsub._devices.substrate import Substrate
 from rcsub._execute.executor import Work
 from rcsub._model.model import owner
-from rcsub._model.parameters import Range
-from rcsub._readout.measurement import Measurement
+from rcsub._model.space import Space
 from rcsub._run.jobs import TUNING_SEEDS, Job, TuningTrial
 from rcsub._sources.simulation import Simulation
 from rcsub._sources.source import Source
 from rcsub._study.plan import Row
 from rcsub._study.runner import Runner
-from rcsub._study.search import Trial, Values, search, share
+from rcsub._study.search import Trial, Values, search
 from rcsub._study.settings import Settings
 
-_EDGE = 0.02
-"""A choice within this share of its range from either end is reported as sitting at the edge."""
 _SPARE_SEEDS = 30
 
 
@@ -36,29 +34,29 @@ def tune(rows: Sequence[Row], settings: Settings, runner: Runner) -> tuple[list[
         (number, index)
         for number, row in enumerate(rows)
         if row.source.open_ranges()
-        for index in range(settings.searches)
+        for index in range(settings.search_count)
     ]
     works = [_search(rows[number], index, settings.tune, runner) for number, index in places]
     total = len(works) * settings.tune * TUNING_SEEDS
     found = dict(zip(places, runner.carry_out("Tuning", total, works), strict=True))
     tuned = [
-        _concluded(row, [found[n, i] for i in range(settings.searches) if (n, i) in found])
+        _concluded(row, [found[n, i] for i in range(settings.search_count) if (n, i) in found])
         for n, row in enumerate(rows)
     ]
     return tuned, _trial_table(found, rows)
 
 
 def _search(row: Row, index: int, budget: int, runner: Runner) -> Work[list[Trial]]:
-    """One seeded search, under the condition that is judged. It starts from the row's settings.
+    """One seeded search, under the judged measurement. It starts from the row's settings.
 
     A seed on which those draw no device would fail every trial alike, so a spare takes its place.
     """
-    space, measurement = row.source.open_ranges(), _judged(row)
+    space = row.source.open_ranges()
     seeds = [SEED_LIMIT + index * TUNING_SEEDS + k for k in range(TUNING_SEEDS)]
     spares = [2 * SEED_LIMIT + index * _SPARE_SEEDS + k for k in range(_SPARE_SEEDS)]
 
     def trial(seed: int, source: Source) -> Job:
-        return runner.job(TuningTrial, replace(row.run(seed, source), measurement=measurement))
+        return runner.job(TuningTrial, row.run(seed, source))
 
     def objective(values: Values) -> Work[float]:
         try:
@@ -74,13 +72,18 @@ def _search(row: Row, index: int, budget: int, runner: Runner) -> Work[list[Tria
                 runner.advance(-1)
         return float(np.mean([math.inf if not t or t.loss is None else t.loss for t in found]))
 
-    preset = row.source.as_substrate("tuned")
-    start = {key: getattr(*owner(preset, key)) for key in space}
-    return search(space, objective, budget, start=start, seed=index)
+    start, *others = starts_of(row.source.as_substrate("tuned"), space)
+    return search(space, objective, budget, starts=[start, *others], seed=index)
 
 
-def _judged(row: Row) -> Measurement:
-    return row.record.judged.applied(row.cases[0].measurement)
+def starts_of(substrate: Substrate, space: Space) -> list[Values]:
+    """Its own settings, then those that its plugin names, as far as the space leaves them open."""
+    starts = [{key: getattr(*owner(substrate, key)) for key in space}]
+    for point in substrate.starting_points():
+        start = starts[0] | {key: v for key, v in point.items() if key in space and v in space[key]}
+        if start not in starts:
+            starts.append(start)
+    return starts
 
 
 def _with(row: Row, values: Values) -> Source:
@@ -93,25 +96,28 @@ def _concluded(row: Row, searches: list[list[Trial]]) -> Row:
     record, space = row.record.model_copy(deep=True), row.source.open_ranges()
     best = [min(trials, key=lambda trial: trial.loss).values for trials in searches]
     record.chosen = [{k: v for k, v in values.items() if v is not None} for values in best]
-    edges = (k for chosen in record.chosen for k, v in chosen.items() if _at_edge(v, space[k]))
+    edges = (k for chosen in record.chosen for k, v in chosen.items() if space[k].at_edge(v))
     record.at_edge = list(dict.fromkeys(edges))
-    if failed := sum(all(math.isinf(trial.loss) for trial in trials) for trials in searches):
-        record.notes.append(
-            f"every trial failed in {failed} of {len(searches)} searches, which kept the start"
-        )
+    failed = sum(all(math.isinf(trial.loss) for trial in trials) for trials in searches)
+    unmoved = sum(values is trials[0].values for values, trials in zip(best, searches, strict=True))
+    for count, what in (
+        (failed, "every trial failed"),
+        (unmoved - failed, "no trial beat the start"),
+    ):
+        if count:
+            record.notes.append(
+                f"{what} in {count} of {len(searches)} searches, which kept the given settings"
+            )
     if row.source.simulates and not space:
         record.notes.append("not tuned: it has no free parameter with a search range")
-    elif space and (snr := _judged(row).snr) != record.snr:
-        record.notes.append(f"tuned at {snr:g} dB, where it is judged")
     return replace(row, record=record, tuned=[_with(row, values) for values in best])
 
 
-def _at_edge(value: float, span: Range) -> bool:
-    return not (span.low < value < span.high and _EDGE < share(value, span) < 1 - _EDGE)
-
-
 def _trial_table(found: dict[tuple[int, int], list[Trial]], rows: Sequence[Row]) -> xr.Dataset:
-    """Every trial of a study. `row` counts the study's rows; a parameter not searched is NaN."""
+    """Every trial of a study. `row` counts the study's rows.
+
+    A parameter's number is in `value`, or its word in `choice`; the other is NaN or empty.
+    """
     names = sorted({key for trials in found.values() for key in trials[0].values})
     trials = [
         (*place, number, loss, [values.get(key) for key in names])
@@ -121,10 +127,13 @@ def _trial_table(found: dict[tuple[int, int], list[Trial]], rows: Sequence[Row])
     if not trials:
         return xr.Dataset()
     row, index, number, loss, values = zip(*trials, strict=True)
+    cells = np.array(values, dtype=object)
+    words = np.vectorize(lambda cell: isinstance(cell, str))(cells)
     return xr.Dataset(
         {
             "loss": ("trial", np.array(loss)),
-            "value": (("trial", "parameter"), np.array(values, dtype=float)),
+            "value": (("trial", "parameter"), np.where(words, np.nan, cells).astype(float)),
+            "choice": (("trial", "parameter"), np.where(words, cells, "")),
         },
         coords={
             "parameter": text(names),

@@ -35,35 +35,66 @@ def mackey_glass(start: float, tau: int, samples: int, substeps: int) -> Floats:
     return x[:-1:substeps].copy()
 
 
-LORENZ, VAN_DER_POL, QUADRATIC = 0, 1, 2
+_ORDER = 20
+"""Of Lorenz's Taylor series. Over a step of 0.02, its last term is below round-off."""
 
 
 @jit
-def _velocity(system: int, x: float, y: float, z: float) -> tuple[float, float, float]:
-    if system == LORENZ:
-        return 10 * (y - x), x * (28 - z) - y, x * y - 8 * z / 3
-    if system == VAN_DER_POL:
-        return y, -x + (1 - x * x) * y, 0.0
-    radius2 = x * x + y * y
-    return x + y - 5 * x * radius2, -2 * x + y - y * radius2, 0.0
+def lorenz(start: Floats, interval: float, samples: int) -> Floats:
+    """Sample x' = 10 (y - x), y' = x (28 - z) - y, z' = x y - 8 z / 3 to round-off, as (time, 3).
 
-
-@jit
-def flow(system: int, start: Floats, interval: float, samples: int, substeps: int) -> Floats:
-    """Sample one of three flows by RK4, as (time, 3). The planar ones leave z alone."""
-    h = interval / substeps
-    x, y, z = start[0], start[1], start[2]
-    path = np.empty((samples, 3))
+    The right-hand side is quadratic, so each Taylor coefficient follows from the earlier ones.
+    """
+    substeps = int(np.ceil(interval / 0.02 - 1e-9))
+    h, path = interval / substeps, np.empty((samples, 3))
+    terms, lost = np.empty((3, _ORDER + 1)), np.zeros(3)
+    x, y, z = terms[0], terms[1], terms[2]
+    terms[:, 0] = start
     for i in range(samples):
-        path[i, 0], path[i, 1], path[i, 2] = x, y, z
+        path[i] = terms[:, 0]
         for _ in range(substeps):
-            a = _velocity(system, x, y, z)
-            b = _velocity(system, x + h * a[0] / 2, y + h * a[1] / 2, z + h * a[2] / 2)
-            c = _velocity(system, x + h * b[0] / 2, y + h * b[1] / 2, z + h * b[2] / 2)
-            d = _velocity(system, x + h * c[0], y + h * c[1], z + h * c[2])
+            for k in range(_ORDER):
+                xy = xz = 0.0
+                for j in range(k + 1):
+                    xy, xz = xy + x[j] * y[k - j], xz + x[j] * z[k - j]
+                x[k + 1] = 10 * (y[k] - x[k]) * h / (k + 1)
+                y[k + 1] = (28 * x[k] - xz - y[k]) * h / (k + 1)
+                z[k + 1] = (xy - 8 * z[k] / 3) * h / (k + 1)
+            for axis in range(3):
+                change = lost[axis]  # what rounding took from the last step is added to this one
+                for k in range(_ORDER, 0, -1):
+                    change += terms[axis, k]
+                moved = terms[axis, 0] + change
+                lost[axis], terms[axis, 0] = change - (moved - terms[axis, 0]), moved
+    return path
+
+
+VAN_DER_POL, QUADRATIC = 0, 1
+
+
+@jit
+def _velocity(system: int, x: float, y: float) -> tuple[float, float]:
+    if system == VAN_DER_POL:
+        return y, -x + (1 - x * x) * y
+    radius2 = x * x + y * y
+    return x + y - 5 * x * radius2, -2 * x + y - y * radius2
+
+
+@jit
+def cycle(system: int, start: Floats, interval: float, samples: int, substeps: int) -> Floats:
+    """Sample one of two planar flows by RK4, as (time, 2)."""
+    h = interval / substeps
+    x, y = start[0], start[1]
+    path = np.empty((samples, 2))
+    for i in range(samples):
+        path[i, 0], path[i, 1] = x, y
+        for _ in range(substeps):
+            a = _velocity(system, x, y)
+            b = _velocity(system, x + h * a[0] / 2, y + h * a[1] / 2)
+            c = _velocity(system, x + h * b[0] / 2, y + h * b[1] / 2)
+            d = _velocity(system, x + h * c[0], y + h * c[1])
             x += h * (a[0] + 2 * b[0] + 2 * c[0] + d[0]) / 6
             y += h * (a[1] + 2 * b[1] + 2 * c[1] + d[1]) / 6
-            z += h * (a[2] + 2 * b[2] + 2 * c[2] + d[2]) / 6
     return path
 
 
@@ -77,8 +108,14 @@ def mackey_glass_series(tau: int, samples: int, rng: np.random.Generator) -> Flo
     return mackey_glass(rng.uniform(0.5, 1.3), tau, skip + samples, 10)[skip:]
 
 
-def flow_series(system: int, interval: float, samples: int, rng: np.random.Generator) -> Floats:
-    """A stretch of a flow's attractor, integrated in steps of at most 0.002."""
+def lorenz_series(interval: float, samples: int, rng: np.random.Generator) -> Floats:
+    """A stretch of the Lorenz attractor."""
+    skip = int(np.ceil(rng.uniform(40, 60) / interval))
+    return lorenz(rng.uniform(0.1, 1, 3), interval, skip + samples)[skip:]
+
+
+def cycle_series(system: int, interval: float, samples: int, rng: np.random.Generator) -> Floats:
+    """A stretch of a limit cycle, integrated in steps of at most 0.002."""
     skip = int(np.ceil(rng.uniform(40, 60) / interval))
     substeps = int(np.ceil(interval / 0.002))
-    return flow(system, rng.uniform(0.1, 1, 3), interval, skip + samples, substeps)[skip:]
+    return cycle(system, rng.uniform(0.1, 1, 2), interval, skip + samples, substeps)[skip:]

@@ -1,7 +1,6 @@
 """The task contract: versioned data, and the kind of task that they are."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -14,31 +13,14 @@ from rcsub._devices.drive import Drive, require_rows
 from rcsub._model.model import Model
 from rcsub._model.parameters import param
 from rcsub._readout.fitting import MIN_ROWS
-from rcsub._tasks.inputs import repeat_length
+from rcsub._tasks.inputs import repeat_length, repeats_exactly
 from rcsub._tasks.kinds import Regression, TaskKind
 from rcsub._tasks.metrics import NMSE, Metric
 from rcsub._tasks.split import Split, share_out
+from rcsub._tasks.yardsticks import Baseline, Polynomial, Yardstick
 
 _VALIDATION_SHARE = 0.25
 """The last share of the training rows, which tuning scores in place of the test rows."""
-
-
-@dataclass(frozen=True)
-class Baseline:
-    """What a task scores without a reservoir: the same readout on recent inputs.
-
-    Attributes:
-        name, description: Of its row in the table.
-        first_delay: The age of the newest input that it sees.
-        most_taps: How many past inputs it may use; by default as many as the readout's width.
-        ceiling: Whether it is the most that any readout of that width can reach.
-    """
-
-    name: str = "linear"
-    description: str = "the same readout on past inputs, their number chosen on validation rows"
-    first_delay: int = 0
-    most_taps: int | None = None
-    ceiling: bool = False
 
 
 class Task(Model):
@@ -81,6 +63,17 @@ class Task(Model):
     def task_kind(self) -> TaskKind:
         """The kind of task: a `Regression`, a `Classification` or a `Generation`."""
         return Regression()
+
+    def yardsticks(self) -> list[Yardstick]:
+        """What stands in its table beside the baseline. A ceiling leaves nothing to add."""
+        line = self.baseline
+        if line.ceiling:
+            return []
+        return [Polynomial(first_delay=line.first_delay, most_taps=line.most_taps)]
+
+    def best_score(self, terms: int) -> float | None:
+        """The best that a readout of so many terms can score, if there is such a bound."""
+        return self.metric.best
 
     def count_channels(self) -> int:
         """How many channels its input has. By default a drive is drawn to see."""
@@ -138,6 +131,10 @@ class Task(Model):
         """What a reader should know about scoring this task on a recorded drive."""
         if drew(self, recorded) or not (length := repeat_length(recorded.input)):
             return []
+        if not repeats_exactly(recorded.input, length):
+            return [
+                f"its input nearly repeats after about {length} steps, so the test is an easy one"
+            ]
         return [f"its input repeats after about {length} steps, so the test rows are not new data"]
 
     def for_validation(self) -> Self:

@@ -1,5 +1,6 @@
 """Capacities: sums over delays of the squared correlation that a readout reaches."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -12,14 +13,17 @@ from rcsub._devices.drive import Drive
 from rcsub._model.parameters import param
 from rcsub._readout.fitting import MIN_ROWS
 from rcsub._readout.readout import Readout
-from rcsub._tasks.base import Baseline, Task
+from rcsub._tasks.base import Task
 from rcsub._tasks.inputs import require_independent
 from rcsub._tasks.kinds import Observation, Regression, Score, TaskKind
 from rcsub._tasks.metrics import Metric, squared_correlation
 from rcsub._tasks.split import Split
+from rcsub._tasks.yardsticks import Baseline
 
 _FALSE_ALARM = 0.01
 """The chance that any delay of a device without memory passes the threshold."""
+_ROWS_A_FEATURE, _WASHOUT_A_FEATURE = 40, 5
+
 _CEILING = Baseline(
     description="a perfect delay line, the most that a readout of this width can reach",
     first_delay=1,
@@ -83,7 +87,7 @@ class _Capacity(Task):
         return range(1, (self.max_delay or self.default_delay(0)) + 1)
 
     def resolved(self, width: int, rows: int | None = None) -> Self:
-        task = super().resolved(width, rows)
+        task = self._lengthened(width, rows) or super().resolved(width, rows)
         washout, train, _ = task.split
         # Delays beyond the washout cost training rows: never more than half of them.
         longest = washout + min(train // 2, train - MIN_ROWS)
@@ -95,6 +99,24 @@ class _Capacity(Task):
                 "Lower it, or lengthen the washout",
             )
         return task.replace(max_delay=self.max_delay or min(self.default_delay(width), longest))
+
+    def _lengthened(self, width: int, rows: int | None) -> Self | None:
+        """Grow washout and training with the width, as far as there are rows.
+
+        A fit loses about the share width / rows of each r², and a long memory forgets slowly.
+        """
+        own = self.split
+        spare = math.inf if rows is None else rows - own.rows
+        washout = own.washout if self.washout is not None else _WASHOUT_A_FEATURE * width
+        train = own.train if self.train is not None else _ROWS_A_FEATURE * width
+        more = [max(washout - own.washout, 0), max(train - own.train, 0)]
+        if spare <= 0 or not any(more):
+            return None
+        washout, train = (int(extra * min(spare / sum(more), 1)) for extra in more)
+        return self.replace(washout=own.washout + washout, train=own.train + train, test=own.test)
+
+    def best_score(self, terms: int) -> float:
+        return min(terms, len(self.delays))
 
     def task_kind(self) -> TaskKind:
         return _OverDelays(delays=self.delays, threshold=self.threshold)
@@ -113,7 +135,8 @@ class Memory(_Capacity):
 
     MC = Σ r²(u(t-k), y_k(t)) over delays k from 1, on the test rows, for independent uniform
     input. It cannot exceed the number of readings. Delays run to twice the width, and to 100 at
-    least; those that chance could explain count as 0.
+    least; those that chance could explain count as 0. Above a width of 100, the washout and the
+    training rows grow with it.
     """
 
     name = "memory"

@@ -9,9 +9,10 @@ from rcsub._base.arrays import Floats
 from rcsub._closed_loop.phase import aligned_error
 from rcsub._devices.drive import Drive
 from rcsub._model.parameters import param
-from rcsub._tasks.base import Baseline, Task
+from rcsub._tasks.base import Task
 from rcsub._tasks.kinds import Generation, TaskKind
 from rcsub._tasks.metrics import Metric, nrmse
+from rcsub._tasks.yardsticks import Baseline
 
 LORENZ_EXPONENT = 0.9056
 _LORENZ_INTERVAL = 0.02
@@ -49,25 +50,34 @@ def _valid_time(output: Floats, truth: Floats, scale: Floats | None = None) -> F
 class Lorenz(_Generative):
     """Generating the Lorenz attractor: how long a free run stays valid, in Lyapunov times.
 
-    x' = 10 (y - x), y' = x (28 - z) - y, z' = x y - 8 z / 3, integrated in steps of 0.002 and
+    x' = 10 (y - x), y' = x (28 - z) - y, z' = x y - 8 z / 3, integrated to round-off and
     sampled every 0.02. A run is valid until the RMS over the three standardised coordinates of
     its error passes 0.4. A Lyapunov time is 1 / 0.9056. The score is the mean over the starts.
     """
 
     name = "lorenz"
+    version = 2
     metric = Metric("valid time (Lyapunov times)", _valid_time, higher_is_better=True, worst=0)
     lengths = (500, 5000, 3000)
 
     lyapunov_times: float = param(30, "The length of a free run, and so the best score.", ge=1)
 
+    @property
+    def _horizon(self) -> int:
+        return round(self.lyapunov_times / _LYAPUNOV_TIMES_A_STEP)
+
+    def best_score(self, terms: int) -> float:
+        return self._horizon * _LYAPUNOV_TIMES_A_STEP
+
     def task_kind(self) -> TaskKind:
-        horizon = round(self.lyapunov_times / _LYAPUNOV_TIMES_A_STEP)
-        return Generation(horizon, self.starts, lambda *run: _valid_time(*run)[0], give_up=0.8)
+        return Generation(
+            self._horizon, self.starts, lambda *run: _valid_time(*run)[0], give_up=0.8
+        )
 
     def series(self, samples: int, rng: np.random.Generator) -> Floats:
-        from rcsub._tasks.attractors import LORENZ, flow_series
+        from rcsub._tasks.attractors import lorenz_series
 
-        return flow_series(LORENZ, _LORENZ_INTERVAL, samples, rng)
+        return lorenz_series(_LORENZ_INTERVAL, samples, rng)
 
 
 class MackeyGlassFree(_Generative):
@@ -125,10 +135,10 @@ class LimitCycle(_Generative):
         if self.shape == "lissajous":
             t = rng.uniform(0, 2 * np.pi) + _CYCLE_INTERVAL * np.arange(samples)
             return np.column_stack([np.sin(t), np.sin(2 * t)])
-        from rcsub._tasks.attractors import QUADRATIC, VAN_DER_POL, flow_series
+        from rcsub._tasks.attractors import QUADRATIC, VAN_DER_POL, cycle_series
 
         system = QUADRATIC if self.shape == "quadratic" else VAN_DER_POL
-        return flow_series(system, _CYCLE_INTERVAL, samples, rng)[:, :2]
+        return cycle_series(system, _CYCLE_INTERVAL, samples, rng)
 
 
 def _cycle_error(output: Floats, truth: Floats) -> float:

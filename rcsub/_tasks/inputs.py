@@ -3,11 +3,12 @@
 import numpy as np
 import scipy.fft
 
-from rcsub._base.arrays import Floats
+from rcsub._base.arrays import Floats, Indices
 from rcsub._base.errors import UsageError, must
 
 _SAME = 0.98
 """Two stretches of an input whose correlation passes this count as one repeated."""
+_IDENTICAL = 0.9999
 _LEAST_OVERLAP = 50
 
 
@@ -31,16 +32,31 @@ def dependence(u: Floats, delays: int) -> tuple[float, int] | None:
     return float(correlation.max()), int(lags[correlation.argmax()])
 
 
-def repeat_length(input: Floats) -> int | None:
-    """After how many steps the first channel starts over, if it does."""
+def _likeness(input: Floats) -> tuple[Indices, Floats]:
+    """Lags, and how like itself the first channel is at each: 1 less the relative squared error."""
     u = input[:, 0] - input[:, 0].mean()
     lags = np.arange(1, len(u) - max(_LEAST_OVERLAP, len(u) // 20))
     energy = np.cumsum(u**2)
     both = energy[-1 - lags] + energy[-1] - energy[lags - 1]
-    likeness = 2 * _lagged_sums(u, u)[lags] / np.where(both > 0, both, np.inf)
+    return lags, 2 * _lagged_sums(u, u)[lags] / np.where(both > 0, both, np.inf)
+
+
+def repeat_length(input: Floats) -> int | None:
+    """After how many steps the first channel starts over, or nearly so, if it does."""
+    u, (lags, likeness) = input[:, 0], _likeness(input)
     # A smooth input resembles itself at short lags too, so it must first have moved away.
     again = np.flatnonzero((likeness > _SAME) & (np.minimum.accumulate(likeness) < 0.5))
+    if len(again) and _is_smooth(u):
+        # Chaos comes close to its own past too, but does not stay with it for a whole period.
+        whole = 2 * lags[again] <= len(u)
+        again = again[whole | (likeness[again] > _IDENTICAL)]
     return int(lags[again[0]]) if len(again) else None
+
+
+def repeats_exactly(input: Floats, length: int) -> bool:
+    """Whether it does so within round-off or a little noise, after about `length` steps."""
+    lags, likeness = _likeness(input)
+    return bool(likeness[(lags >= length) & (lags <= 1.2 * length + 1)].max() > _IDENTICAL)
 
 
 def _is_smooth(u: Floats) -> bool:

@@ -16,9 +16,10 @@ from rcsub._closed_loop.free_runs import TeacherForcing, log_error, spread_start
 from rcsub._devices.device import Device
 from rcsub._devices.drive import Drive, trial_slices
 from rcsub._readout.features import Features
-from rcsub._readout.fitting import solve
+from rcsub._readout.fitting import solve, solve_examples
 from rcsub._readout.measurement import Sensor
 from rcsub._readout.readout import Readout
+from rcsub._readout.validation import stratified_order
 from rcsub._tasks.metrics import Metric
 from rcsub._tasks.split import Split
 
@@ -66,6 +67,7 @@ class Observation:
         task: Its name, for messages.
         values, targets: The features and what the readout should give, a row for each step.
         device: What gave the readings, if a loop can be closed around it.
+        restarted: What gave the test rows from a second start, if there was one.
         sensor, features, seed: How its readings became the values.
     """
 
@@ -76,6 +78,7 @@ class Observation:
     values: Floats
     targets: Floats
     device: Device | None
+    restarted: Device | None
     sensor: Sensor
     features: Features
     seed: int
@@ -105,6 +108,10 @@ class TaskKind(ABC):
             raise must(
                 f"The washout of {task}", requirement, split.washout, "Raise it with --split"
             )
+
+    def for_validation(self) -> "TaskKind":
+        """The same kind where the test examples are taken from the training examples."""
+        return self
 
     @abstractmethod
     def fit(self, seen: Observation, ridge: float | None) -> Readout:
@@ -206,6 +213,23 @@ class Classification(Regression):
         ]
         return np.array(pooled), seen.targets[[rows.start for rows in trials]], seen.split
 
+    def fit(self, seen: Observation, ridge: float | None) -> Readout:
+        values, targets, split = self.examples(seen)
+        return solve_examples(values[split.training], targets[split.training], ridge)
+
+    def for_validation(self) -> TaskKind:
+        return _StratifiedValidation(self.details, pool=self.pool)
+
+
+class _StratifiedValidation(Classification):
+    """Its test examples are the last of each class, since the very last may be all of one."""
+
+    def examples(self, seen: Observation) -> tuple[Floats, Floats, Split]:
+        values, targets, split = super().examples(seen)
+        used = np.arange(split.washout, split.rows)
+        order = used[stratified_order(targets[used], split.test / len(used))]
+        return values[order], targets[order], split._replace(washout=0)
+
 
 @dataclass(frozen=True)
 class Generation(TaskKind):
@@ -260,15 +284,23 @@ class Generation(TaskKind):
         return [float(self.combine(each)) if len(each) else score.value for each in kept]
 
     def fit(self, seen: Observation, ridge: float | None) -> Readout:
-        rows, taught = seen.split.training, _taught(seen)
+        rows, taught = (
+            seen.split.training,
+            _taught(seen, seen.sensor.drifted(0, seen.split.testing)),
+        )
         return taught.fit(seen.values, rows, ridge, self.horizon, self.loss, self.give_up)
 
     def score(self, readout: Readout, seen: Observation) -> Score:
-        split, metric, taught = seen.split, seen.metric, _taught(seen)
+        split, metric, taught = seen.split, seen.metric, _taught(seen, seen.sensor)
+        if seen.restarted is not None:
+            taught = replace(taught, device=seen.restarted, start=1, first_row=split.train)
         # The validation rows that stand in for the test may be shorter than a whole free run.
         horizon = self.horizon if self.horizon <= split.test else 3 * split.test // 4
-        loop, rows = taught.loop(readout), spread_starts(split.testing, horizon, self.starts)
-        runs = [taught.free_run(loop, at, horizon, self.give_up) for at in taught.synchronise(rows)]
+        rows, runs = spread_starts(split.testing, horizon, self.starts), []
+        for at in taught.synchronise(rows):
+            sensor = seen.sensor.drifted(at.row + horizon // 2, split.testing)
+            loop = replace(taught, sensor=sensor).loop(readout)
+            runs.append(taught.free_run(loop, at, horizon, self.give_up))
         scale = seen.targets[split.training].std(axis=0)
         judge = self.judge or (
             lambda output, truth, _: metric.total(metric.by_target(output, truth))
@@ -289,7 +321,7 @@ class Generation(TaskKind):
         )
 
 
-def _taught(seen: Observation) -> TeacherForcing:
+def _taught(seen: Observation, sensor: Sensor) -> TeacherForcing:
     drive, following = seen.drive, seen.targets
     if seen.device is None:
         raise UsageError(f"{seen.task} must have a live device to close its loop around.")
@@ -298,6 +330,4 @@ def _taught(seen: Observation) -> TeacherForcing:
         found, remedy = f"{following.shape[1]} wide", "Make the drive with rcsub.Generation.drive"
         raise must(f"The target of {seen.task}", requirement, found, remedy)
     clean = Drive(np.concatenate([drive.input[:1], following]), drive.low, drive.high)
-    return TeacherForcing(
-        seen.device, seen.sensor, clean, drive.n_channels, seen.seed, seen.features
-    )
+    return TeacherForcing(seen.device, sensor, clean, drive.n_channels, seen.seed, seen.features)

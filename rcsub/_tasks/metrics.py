@@ -24,6 +24,7 @@ class Metric:
             most candidates would tie at zero.
         logarithmic: Whether tuning averages its logarithm, so that one hard series cannot
             outweigh the others.
+        best: The best possible score, if there is one. No interval reaches past it.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Metric:
     summed: bool = False
     coarse: bool = False
     logarithmic: bool = False
+    best: float | None = None
 
     def total(self, values: Floats) -> float:
         return float(values.sum() if self.summed else values.mean())

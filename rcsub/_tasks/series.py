@@ -11,6 +11,7 @@ from rcsub._devices.drive import Drive, require_rows
 from rcsub._model.parameters import ArrayParam, param
 from rcsub._tasks.base import Task
 from rcsub._tasks.split import Split, share_out
+from rcsub._tasks.yardsticks import Neighbours, Yardstick
 
 _SPARE_STEPS = 100
 """Drawn beyond the test rows, so that horizons up to this share one simulation."""
@@ -47,6 +48,9 @@ class MackeyGlass(Task):
 
         rows = self.split.rows + max(self.horizon, _SPARE_STEPS)
         return Drive.spanning(mackey_glass_series(self.tau, rows, rng), self.split.training)
+
+    def yardsticks(self) -> list[Yardstick]:
+        return [Neighbours(self.horizon), *super().yardsticks()]
 
     def accept(self, recorded: Drive) -> None:
         x = recorded.input[: self.split.rows, 0]

@@ -13,10 +13,11 @@ from rcsub._base.arrays import Floats
 from rcsub._base.errors import UsageError, must
 from rcsub._devices.drive import Drive
 from rcsub._model.parameters import ArrayParam, param
-from rcsub._tasks.base import Baseline, Task
+from rcsub._tasks.base import Task
 from rcsub._tasks.kinds import Classification, TaskKind
 from rcsub._tasks.metrics import ERROR_RATE
 from rcsub._tasks.split import Split
+from rcsub._tasks.yardsticks import Baseline
 
 _FILE_NAME = re.compile(r"(?P<digit>\d)_(?P<speaker>.+)_(?P<take>\d+)\.wav", re.IGNORECASE)
 _TEST_TAKES = 5

@@ -1,6 +1,7 @@
 """The rules of the substrate contract, each a small function with its remedy."""
 
 import json
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,7 @@ from rcsub._base.seeds import stream
 from rcsub._devices.device import Device
 from rcsub._devices.drive import Drive
 from rcsub._devices.states import checked_states
-from rcsub._devices.substrate import Substrate
+from rcsub._devices.substrate import Substrate, operating_conditions
 from rcsub._model.model import owner, submodels
 from rcsub._registry.plugins import NAME
 from rcsub._store.groups import encode
@@ -76,6 +77,9 @@ def _schema(substrate: Substrate) -> None:
     _require(len(set(device.labels)) == shape[1], "Some labels are repeated.")
     units = isinstance(device.units, str) or len(device.units) == shape[1]
     _require(units, "There is neither one unit nor one for each reading.")
+    scales = device.each_full_scale()
+    sound = len(scales) == shape[1] and all(s is None or 0 < s < math.inf for s in scales)
+    _require(sound, "There is neither one positive full scale nor one for each reading.")
     _require(device.duration is None or device.duration > 0, f"duration is {device.duration}.")
     encode(checked_states(substrate.simulate(Drive(_inputs()))))
 
@@ -188,12 +192,29 @@ def _round_trip(substrate: Substrate) -> None:
 @_check("search ranges", "Keep each search range within its bounds, and off the width.")
 def _search_ranges(substrate: Substrate) -> None:
     for key, span in substrate.search_space().items():
-        valid = span.low < span.high and (span.low > 0 or not span.log)
-        _require(valid, f"The range of {key}, {span}, cannot be searched.")
+        _require(len(set(span.ends)) > 1, f"The range of {key}, {span}, cannot be searched.")
         part, name = owner(substrate, key)
-        for value in () if name in getattr(part, "size_parameters", ()) else (span.low, span.high):
+        for value in () if name in getattr(part, "size_parameters", ()) else span.ends:
             width = substrate.replace(**{key: value}).n_readings
             _require(width == substrate.n_readings, f"Tuning {key} would change the width.")
+    for key in (key for point in substrate.starting_points() for key in point):
+        owner(substrate, key)
+
+
+@_check("own noise", "Let own_noise() give values that switch on noise, drawn from `rng` in `run`.")
+def _own_noise(substrate: Substrate) -> None:
+    if conditions := operating_conditions(substrate):
+        noisy = substrate.replace(**conditions)
+        device = noisy.device()
+        _require(
+            list(device.labels) == list(substrate.device().labels),
+            "The noise changes the readings' labels.",
+        )
+        first, second = (
+            device.run(_start(device), _inputs(), stream(n, "noise"))[1] for n in (0, 1)
+        )
+        _require(not np.array_equal(first, second), f"{conditions} gives no noise.")
+        _pieces(noisy)
 
 
 @_check("perturbation", "Let project keep an allowed state, and perturb move it by about `size`.")

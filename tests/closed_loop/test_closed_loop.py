@@ -112,3 +112,12 @@ def test_test_rows_do_not_choose_the_penalty():
         return quick({"a": ESN}, {"t": task}, split=None, seeds=1).run("a", "t")["weights"]
 
     np.testing.assert_array_equal(readout(400), readout(600))
+
+
+def test_force_refuses_a_loop_that_does_not_generate_its_teacher():
+    sine = np.sin(2 * np.pi * np.arange(3000) / 100)
+    with pytest.raises(rcsub.DivergenceError, match=r"must generate the teacher.*check=False"):
+        rcsub.force("esn:input_scale=0.01", sine)
+    assert rcsub.force("esn:input_scale=0.01", sine, check=False).run(500).output[-100:].std() < 0.1
+    able = rcsub.force("esn:input_scale=1,spectral_radius=1.5,leak=0.1,bias=0.5,size=300", sine)
+    assert rcsub.aligned_error(able.run(1000).output[-200:], sine[:400]) < 0.05

@@ -3,7 +3,6 @@ import pytest
 
 import rcsub
 from rcsub._diagnostics.rank import ranks
-from rcsub._sources.baseline import DelayLine
 from toys import Toy, toy_recording
 
 RNG = np.random.default_rng(0)
@@ -65,7 +64,7 @@ def test_refusals():
 def test_ranks():
     a, b, c = RNG.normal(size=(3, 500))
     assert ranks(np.c_[a, a + 1e-4 * b, 2 * a, c, np.ones(500)]) == (3, 2)
-    found = rcsub.diagnose(DelayLine(width=10), only="rank").to_dict()
+    found = rcsub.diagnose("nvar:taps=10,degree=1", only="rank").to_dict()
     assert (found["rank"], found["generalisation_rank"]) == (10, 6)
 
 
@@ -78,3 +77,12 @@ def test_a_recording_gets_what_needs_only_states():
         rcsub.diagnose(toy_recording(), only="echo")
     with pytest.raises(rcsub.UsageError, match="Did you mean 'lyapunov'"):
         rcsub.diagnose(Toy(), only="lyapunow")
+
+
+def test_the_delays_grow_with_the_memory():
+    u = np.random.default_rng(0).uniform(-1, 1, 20_000)
+    taps = np.column_stack([np.roll(u, k) for k in range(100)])
+    readings = np.hstack([taps, taps[:, :50] * taps[:, 1:51]])
+    found = rcsub.processing_capacity(readings, u)
+    np.testing.assert_allclose(found["by_degree"], [100, 50, 0], atol=0.5)
+    assert rcsub.processing_capacity(readings, u, delays=(60, 30)).attrs["total"] < 90

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rcsub
+from rcsub._tasks.attractors import lorenz
 from toys import Toy
 
 INPUT = np.random.default_rng(0).uniform(-1, 1, 3000)
@@ -26,9 +27,7 @@ class Attractor(rcsub.Device):
         return rng.normal(size=3)
 
     def run(self, state, inputs, rng):
-        from rcsub._tasks.attractors import LORENZ, flow
-
-        path = flow(LORENZ, state, self.duration, len(inputs) + 1, 40)[1:]
+        path = lorenz(state, self.duration, len(inputs) + 1)[1:]
         return path[-1], path
 
 

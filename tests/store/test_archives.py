@@ -140,13 +140,25 @@ def test_format_1_opens_whole(cli):
         assert {key: row[key] for key in stored} == stored
     assert result.trials.sizes["trial"] == 4
     states = result.states("esn", "narma2", seed=1)
-    assert rcsub.evaluate(states, "narma2", split=(20, 100, 50)) == pytest.approx(
+    assert rcsub.evaluate(states, "narma2", split=(20, 100, 50), snr="ideal") == pytest.approx(
         result.scores.sel(contender="esn", task="narma2", seed=1).item()
     )
     assert rcsub.open_states(FORMAT_1 / "lab").attrs["licence"] == "CC0"
     assert rcsub.open_substrate(FORMAT_1 / "network").weights.shape == (3, 3)
     assert isinstance(result.store.get("summary"), xr.Dataset)
     assert cli("report", FORMAT_1).code == 0
+
+
+def test_a_study_of_format_1_shows_its_scores_under_its_own_conditions():
+    result = rcsub.load(FORMAT_1)
+    run = result.run("esn", "narma2", seed=1).attrs
+    for condition, key in (("judged", "score"), ("ideal", "score"), ("40db", "score_40db")):
+        assert (
+            result.scores_under(condition).sel(contender="esn", task="narma2", seed=1) == run[key]
+        )
+    assert "at 40 dB" in str(result) and "own noise" not in str(result)
+    assert all(row["median_40db"] and row["floor"] is None for row in result.to_dict()["rows"][:1])
+    assert max(verify(FORMAT_1, rerun=True).differences.values()) < 1e-6
 
 
 def test_a_class_that_only_inherits_an_installed_name_is_not_rerun_as_that_one(tmp_path):

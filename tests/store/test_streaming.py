@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rcsub
-from rcsub._devices.device import respond, respond_in_blocks
+from rcsub._devices.response import Pass, respond
 from toys import Toy
 
 U = np.random.default_rng(0).uniform(-1, 1, (230, 2))
@@ -26,7 +26,8 @@ def test_blocks_equal_the_whole_however_they_cut_the_trials(lengths, rows, rests
     trial = np.repeat(np.arange(len(lengths)), lengths)
     drive = rcsub.Drive(U[: len(trial)], trial=trial, lead_in=5 * rests)
     device = Toy(noise=0.1).device(2)
-    blocks = list(respond_in_blocks(device, drive, 3, rows))
+    run, ends = Pass(device, drive, 3), range(rows, len(trial), rows)
+    blocks = [run.until(end) for end in (*ends, len(trial))]
     assert {len(block) for block in blocks[:-1]} <= {rows}
     np.testing.assert_allclose(np.concatenate(blocks), respond(device, drive, 3), atol=1e-14)
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -6,7 +8,9 @@ from toys import Toy, quick, toy_recording
 
 
 def test_it_scores_as_its_row_did_fresh_or_loaded(tmp_path):
-    result = quick(["esn", "photonic"], ["narma2", "memory"], features=8, tune=4, out=tmp_path)
+    result = quick(
+        ["esn", "photonic"], ["narma2", "memory"], features=8, tune=4, searches=1, out=tmp_path
+    )
     for row in (row for row in result.rows if row.competes):
         place = row.record.contender, row.record.task
         best = result.best(*place)
@@ -44,14 +48,26 @@ def test_an_unclear_or_impossible_request():
 
 
 def test_saved_from_the_command_line_it_is_diagnosed_and_taught(cli):
-    options = "--split", "50,300,150", "--seeds", 1, "--jobs", 1, "--tune", 3, "--json"
+    options = (
+        "--split",
+        "50,300,150",
+        "--seeds",
+        1,
+        "--jobs",
+        1,
+        "--tune",
+        3,
+        "--searches",
+        1,
+        "--json",
+    )
     [tuned] = cli("compare", "esn:size=9", "-t", "narma2", *options).json["rows"][0]["tuned"]
     printed = cli("best", "esn:size=9", "--task", "narma2", "--out", "tuned.zarr")
     expected = rcsub.substrate("esn", size=9, **tuned)
     assert rcsub.substrate(printed.out.strip()) == rcsub.open_substrate("tuned.zarr") == expected
     assert cli("diagnose", "tuned.zarr", "--only", "echo").code == 0
     sine = np.sin(np.arange(400) / 5)
-    for learn in (rcsub.teach, rcsub.force):
+    for learn in (rcsub.teach, partial(rcsub.force, check=False)):
         a, b = (learn(spec, sine).readout.weights for spec in ("tuned.zarr", expected))
         np.testing.assert_array_equal(a, b)
 

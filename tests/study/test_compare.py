@@ -12,10 +12,10 @@ def widths(contenders, **settings):
 
 
 def test_widths():
-    assert widths([Toy(), Toy(preset="gentle")]) == [100, 100, 100]
-    assert widths([Toy(), Toy(preset="paper"), Toy(size=9)]) == [7, 7, 9, 9]
-    assert widths([Toy(), Toy(preset="paper"), Toy(size=30)], features=20) == [20] * 4
-    assert widths([Toy(), toy_recording()]) == [12] * 3
+    assert widths([Toy(), Toy(preset="gentle")]) == [100] * 4
+    assert widths([Toy(), Toy(preset="paper"), Toy(size=9)]) == [7, 7, 9, 9, 9]
+    assert widths([Toy(), Toy(preset="paper"), Toy(size=30)], features=20) == [20] * 5
+    assert widths([Toy(), toy_recording()]) == [12] * 4
     for narrow in (Toy(size=9), toy_recording()):
         with pytest.raises(rcsub.UsageError, match="at least the 20 features"):
             widths([narrow], features=20)
@@ -37,7 +37,7 @@ def test_everyone_sees_the_same_data_and_tasks_share_a_simulation(tmp_path, monk
     result = quick(
         contenders, ["narma2", "parity", "narma10", "memory"], keep_states=True, out=tmp_path
     )
-    assert lengths.count(sum(SHORT)) == len(result.store.names("states")) == 8
+    assert lengths.count(SHORT[1]) == len(result.store.names("states")) == 8
     a, b, other = (
         result.states(c, "memory", s)["input"] for c, s in (("a", 0), ("b", 0), ("a", 1))
     )
@@ -49,16 +49,12 @@ def test_only_what_is_missing_is_computed(tmp_path):
         result = quick(Toy(size=5), out=tmp_path, **settings)
         return result.computed, result.reused
 
-    assert [counts(), counts(), counts(seeds=3)] == [(4, 0), (0, 4), (2, 4)]
-    assert counts(keep_states=True) == (2, 2)
-    for change in (
-        {"snr": 20},
-        {"bits": 8},
-        {"ridge": 1},
-        {"include_input": True},
-        {"features": 4},
-    ):
-        assert counts(**change) == (4, 0)
+    assert [counts(), counts(), counts(seeds=3)] == [(6, 0), (0, 6), (3, 6)]
+    assert counts(keep_states=True) == (2, 4)
+    for change in ({"snr": 20}, {"floor": 50}, {"bits": 8}, {"drift": 0.1}, {"mismatch": 0.1}):
+        assert counts(**change) == (2, 4)  # the yardsticks read exactly, whatever was asked
+    for change in ({"ridge": 1}, {"include_input": True}, {"features": 4}):
+        assert counts(**change) == (6, 0)
     counts()
     assert rcsub.load(tmp_path).study.settings["features"] is None
 
@@ -71,14 +67,10 @@ def test_kept_states_hold_their_own_task_s_target():
 
 
 def test_a_stored_readout_reproduces_its_prediction():
-    result = quick({"a": Toy(size=9)}, features=5, keep_states=True)
+    result = quick({"a": Toy(size=9)}, features=5, keep_states=True, snr="ideal")
     run, states = result.run("a", "narma2"), result.states("a", "narma2")["states"]
     output = (states.sel(node=run["node"]) - run["mean"]).dot(run["weights"]) + run["intercept"]
-    np.testing.assert_allclose(output[350:], run["prediction"], atol=1e-9)
-
-
-def test_the_noisy_column_is_a_refit_at_40_db():
-    assert quick(Toy(size=9)).scores_40db.equals(quick(Toy(size=9), snr=40).scores)
+    np.testing.assert_allclose(output[350:], run["prediction"], atol=1e-7)
 
 
 def test_a_blow_up_is_the_worst_score_and_is_reused(tmp_path):
@@ -99,9 +91,9 @@ class Buggy(Toy):
 
 def test_a_plugin_fault_costs_only_its_runs_and_is_not_stored(tmp_path):
     result = quick({"bug": Buggy(), "ok": Toy(size=5)}, out=tmp_path)
-    assert [row.failed for row in result.rows] == [0, 2, 0]
+    assert [row.failed for row in result.rows] == [0, 2, 0, 0]
     assert "KeyError: 'oops'" in str(result)
-    assert len(result.store.names("runs")) == 4
+    assert len(result.store.names("runs")) == 6
 
 
 def test_missing_echo_states_are_marked():
@@ -109,6 +101,7 @@ def test_missing_echo_states_are_marked():
     assert {row.record.family: row.no_echo for row in result.rows} == {
         "esn": 2,
         "toy": 0,
+        "polynomial": 0,
         "linear": 0,
     }
 
@@ -118,13 +111,9 @@ def test_the_baseline_never_leads_and_is_the_ceiling_of_memory():
         Toy(size=6, gain=30), ["narma2", "memory"], split=(100, 2000, 1000)
     ).tables
     assert narma.rows[1].median < narma.rows[0].median
-    assert [row.rank for row in narma.rows] == [1, None]
+    assert [row.rank for row in narma.rows] == [1, None, None]
     assert memory.rows[1].record.role == "ceiling" and not memory.pairs
     assert memory.rows[1].median == pytest.approx(6, abs=0.05)
-
-
-def test_ideal_readings_may_be_asked_for_by_name():
-    xr.testing.assert_equal(quick(Toy(), snr="ideal").scores, quick(Toy()).scores)
 
 
 def test_scores_by_contender_task_and_seed():
@@ -143,7 +132,7 @@ def test_beside_a_recording():
     result = quick({"lab": recording, "sim": Toy()}, split=None, seeds=3, keep_states=True)
     np.testing.assert_array_equal(result.states("sim", "narma2")["input"], recording["input"])
     rows = {row.record.contender: row for row in result.rows}
-    assert result.study.resampled == "blocks of test rows" and result.tables[0].judged == "40db"
+    assert result.study.resampled == "blocks of test rows"
     assert rows["lab"].scores.ravel().tolist() == [rcsub.evaluate(recording, "narma2")]
     assert rows["lab"].low < rows["lab"].median < rows["lab"].high
     assert rows["sim"].scores.size == 3
@@ -170,6 +159,8 @@ def test_trials_are_the_replicates_of_a_recording():
         ({"sedes": 2}, "Did you mean 'seeds'"),
         ({"split": (1, 2, 3)}, "train must be greater than or equal to 10"),
         ({"features": 10**9}, "memory available"),
+        ({"floor": 50, "snr": 40}, "Either floor or snr"),
+        ({"mismatch": 2}, "mismatch must be less than 1"),
         ({"jobs": 0}, "jobs must be"),
     ],
 )

@@ -98,8 +98,8 @@ def test_a_search_finds_the_minimum_of_a_function_beside_a_region_that_fails():
 
     space = {"x": Range(1e-4, 1, log=True), "n": Range(1, 20, whole=True)}
     for seed in range(3):
-        trials = minimise(bowl, space, 30, start={"x": 5.0, "n": 2}, seed=seed)
+        trials = minimise(bowl, space, 30, starts=[{"x": 5.0, "n": 2}], seed=seed)
         best = min(trials, key=lambda trial: trial.loss)
         assert len(trials) == 30 and trials[0].values["x"] == 5 and best.loss < 0.05
         assert all(isinstance(trial.values["n"], int) for trial in trials)
-        assert trials[:9] == minimise(bowl, space, 9, start={"x": 5.0, "n": 2}, seed=seed)
+        assert trials[:9] == minimise(bowl, space, 9, starts=[{"x": 5.0, "n": 2}], seed=seed)

@@ -65,4 +65,4 @@ def test_a_tuning_seed_that_draws_no_device_is_replaced():
 
 
 def test_a_search_whose_trials_all_fail_says_so():
-    assert "every trial failed in 1 of 1" in str(quick(Toy(size=4, pole=1e9), tune=2))
+    assert "every trial failed in 5 of 5" in str(quick(Toy(size=4, pole=1e9), tune=2))

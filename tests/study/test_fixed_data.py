@@ -4,27 +4,10 @@ import numpy as np
 import pytest
 
 import rcsub
-from rcsub._ranking.resampling import SeedsAndBlocks
-from rcsub._ranking.statistics import Sample, verdicts
 from rcsub._report.methods import methods
 from toys import Toy, quick, write_sweeps
 
 FIXED = "seeds and blocks of test rows"
-
-
-def test_nothing_forecasts_white_noise_better_than_anything_else():
-    def sample(series, spec, seeds):
-        task = rcsub.task("forecast", series=series)
-        states = (rcsub.simulate(spec, task=task, seed=seed) for seed in range(seeds))
-        scores = [rcsub.evaluate(each, task) for each in states]
-        blocks = [task.task_kind().without_each_block(score, 10) for score in scores]
-        return Sample(np.array([scores]), np.median(blocks, axis=0), drawn=seeds > 1)
-
-    found = []
-    for series in np.random.default_rng(0).normal(size=(200, 400)):
-        pair = [sample(series, "esn:size=10", 3), sample(series, "nvar:taps=3,degree=1", 1)]
-        found += [verdict for *_, verdict in verdicts(pair, SeedsAndBlocks(3, 1).test, False)]
-    assert set(found) <= {"better", "not separated"} and found.count("better") <= 10
 
 
 def test_each_task_is_resampled_by_what_varies_in_it_and_a_real_difference_is_found():
@@ -32,9 +15,9 @@ def test_each_task_is_resampled_by_what_varies_in_it_and_a_real_difference_is_fo
     tasks = {"drawn": "narma2", "given": rcsub.task("custom", input=u, target=u**2)}
     result = quick({"a": Toy(size=8)}, tasks, seeds=7, split=(50, 500, 300))
     rows = result.to_dict()["rows"]
-    assert [row["resampled"] for row in rows] == ["seeds"] * 2 + [FIXED] * 2
-    assert rows[2]["versus_baseline"] == "better"
-    assert rows[3]["low"] < rows[3]["median"] < rows[3]["high"]  # its seeds all score the same
+    assert [row["resampled"] for row in rows] == ["seeds"] * 3 + [FIXED] * 3
+    assert rows[3]["versus_baseline"] == "better"
+    assert rows[5]["low"] < rows[5]["median"] < rows[5]["high"]  # its seeds all score the same
     said = " ".join(methods(result.study, result.tables))
     assert "7 seeds on drawn" in said and "and the seeds on given" in said
 
@@ -61,7 +44,7 @@ def test_the_free_runs_of_a_generation_are_resampled(starts, verdict):
     contenders = {"two": "nvar:taps=2,degree=1", "one": "nvar:taps=1,degree=1"}
     [pair] = (
         p
-        for p in quick(contenders, Given, split=None).tables[0].pairs
+        for p in quick(contenders, Given, split=None, snr="ideal").tables[0].pairs
         if {p.first, p.second} == {*contenders}
     )
     assert (pair.first, pair.verdict) == ("two", verdict)

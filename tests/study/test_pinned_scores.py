@@ -11,7 +11,7 @@ import rcsub
 from toys import Toy, quick, toy_recording, write_sweeps
 
 PINNED = Path(__file__).with_name("pinned-scores.json")
-KEYS = "contender", "scores", "low", "high", "median_40db", "tuned", "versus_baseline"
+KEYS = "contender", "scores", "low", "high", "tuned", "versus_baseline"
 # Noise of 80 dB, or few readings, keep a fit so well conditioned that any BLAS gives these digits.
 CORE = {"features": 20, "snr": 80}
 GENERATOR = "esn:size=40,input_scale=0.5,leak=0.5,spectral_radius=0.7"
@@ -33,8 +33,10 @@ STUDIES = {
         name: lambda name=name: quick(name, ["narma10", "memory"], **CORE)
         for name in ("esn", "mass-spring", "photonic", "quantum", "spin-torque")
     },
-    "ideal readings": lambda: quick(Toy(size=6), ["narma2", "parity", "channel"]),
+    "ideal readings": lambda: quick(Toy(size=6), ["narma2", "parity", "channel"], snr="ideal"),
     "recording": lambda: quick(lab(), ["narma2", "memory"], split=None, seeds=7, features=6),
+    "lab effects": lambda: quick(Toy(size=6), mismatch=0.02, drift=0.01, floor=50),
+    "own noise": lambda: quick(["quantum", "photonic"], features=20, own_noise=True),
     "trials": lambda: quick(lab(trial=np.arange(1200) // 400), split=None, features=6, tune=3),
     "spoken digits": digits,
     "closed loop": lambda: quick(GENERATOR, CYCLE, split=None, snr=50),
@@ -51,7 +53,7 @@ def test_scores_are_the_pinned_ones(name):
     for row, pinned in zip(figures(name), json.loads(PINNED.read_text())[name], strict=True):
         for key in ("contender", "tuned", "versus_baseline"):
             assert row[key] == pinned[key]
-        numbers = ([*r["scores"], r["low"], r["high"], r["median_40db"]] for r in (row, pinned))
+        numbers = ([*r["scores"], r["low"], r["high"]] for r in (row, pinned))
         np.testing.assert_allclose(*(np.array(n, float) for n in numbers), rtol=1e-9)
 
 

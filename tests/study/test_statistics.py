@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,6 +8,7 @@ from scipy import stats
 
 import rcsub
 from rcsub._ranking.resampling import Blocks, Seeds
+from rcsub._ranking.scales import bounded_interval, scale_of
 from rcsub._ranking.statistics import (
     HUGE,
     Sample,
@@ -49,12 +52,15 @@ def test_the_jackknife_of_a_mean_is_students_interval():
     )
 
 
+def verdict(a, b, resampling=SEEDS):
+    return verdicts([resampling.test(a, b)])[0][1]
+
+
 def winners(samples, resampling=SEEDS):
-    return [
-        (i, j)
-        for i, j, _, verdict in verdicts(samples, resampling.test, False)
-        if verdict == "better"
-    ]
+    pairs = list(combinations(range(len(samples)), 2))
+    tests = [resampling.test(samples[i], samples[j]) for i, j in pairs]
+    found = zip(pairs, tests, verdicts(tests), strict=True)
+    return [pair[:: -1 if test[2] > 0 else 1] for pair, test, (_, v) in found if v == "better"]
 
 
 def test_six_equals_rarely_have_any_winner():
@@ -67,11 +73,8 @@ def test_verdicts():
     shared = np.random.default_rng(0).lognormal(size=(1, 10))
     assert winners([Sample(shared + 0.01), Sample(shared)]) == [(1, 0)]
     assert winners([Sample(np.full((1, 10), HUGE)), Sample(shared)]) == [(1, 0)]
-    assert verdicts([Sample(shared), Sample(shared)], SEEDS.test, False)[0][3] == "not separated"
-    assert (
-        verdicts([Sample(shared[:, :5]), Sample(shared[:, :5] + 9)], SEEDS.test, False)[0][3]
-        == "too few seeds"
-    )
+    assert verdict(Sample(shared), Sample(shared)) == "not separated"
+    assert verdict(Sample(shared[:, :5]), Sample(shared[:, :5] + 9)) == "too few seeds"
 
 
 def test_the_luck_of_searches_widens_intervals_and_withholds_verdicts():
@@ -102,19 +105,50 @@ def test_beside_a_recording_the_luck_of_devices_counts():
 
     assert np.mean([bool(winners([sample(0), sample(0)], BLOCKS)) for _ in range(300)]) < 0.07
     assert winners([sample(0), sample(5)], BLOCKS) == [(0, 1)]
-    assert verdicts([sample(0, 1), sample(5, 1)], BLOCKS.test, False)[0][3] == "too few seeds"
+    assert verdict(sample(0, 1), sample(5, 1), BLOCKS) == "too few seeds"
 
 
-def test_two_copies_of_a_network_are_not_separated_but_two_sizes_are():
-    def sample(draw, seeds):
-        esn, task = (
-            rcsub.substrate("esn", size=30, draw=draw),
-            "narma10:washout=100,train=500,test=250",
-        )
-        runs = (rcsub.simulate(esn, task=task, seed=seed) for seed in seeds)
-        return Sample(np.array([[rcsub.evaluate(states, task) for states in runs]]))
+ERROR = rcsub.MetricRecord(name="NMSE", higher_is_better=False, worst=None)
 
-    studies = [[sample(draw, range(s, s + 10)) for draw in (0, 1)] for s in range(0, 200, 10)]
-    assert np.mean([not winners(study) for study in studies]) >= 0.9
-    result = quick(["esn:size=50", "esn:size=200"], "narma10", seeds=10, split=(200, 2000, 1000))
+
+def judged(a, b, resampling=SEEDS):
+    scale, _ = scale_of(ERROR, [a, b])
+    return verdict(a.mapped(scale), b.mapped(scale), resampling)
+
+
+@pytest.mark.parametrize("seeds", [10, 50])
+def test_equal_medians_with_unequal_spreads_are_not_separated(seeds):
+    studies = np.exp(np.random.default_rng(0).normal(size=(1000, 2, 1, seeds)) * [[[0.1]], [[1]]])
+    assert np.mean([judged(*map(Sample, study)) == "better" for study in studies]) < 0.065
+
+
+@pytest.mark.parametrize("luck", [0.03, 0.2, 0.5, 3])
+def test_the_luck_of_searches_and_of_devices_count_together(luck):
+    rng, way = np.random.default_rng(0), Seeds(10, 5)
+    logs = luck * rng.normal(size=(1000, 2, 5, 1)) + rng.normal(size=(1000, 2, 1, 10))
+    assert np.mean([judged(*map(Sample, study), way) == "better" for study in np.exp(logs)]) < 0.06
+
+
+def test_error_rates_of_zero_have_a_logarithm():
+    perfect, other = Sample(np.zeros((1, 10))), Sample(np.arange(1.0, 11)[None] / 100)
+    assert judged(perfect, other) == "better" and judged(perfect, perfect) == "not separated"
+    mixed = Sample(np.r_[np.zeros(4), np.arange(1.0, 7)][None] / 100)
+    assert bounded_interval(mixed, SEEDS, ERROR, []) == (0, 0.05)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1, 2, 5]), st.sampled_from([SEEDS, BLOCKS]))
+def test_an_interval_stays_within_what_its_metric_can_be(seed, searches, way):
+    rng = np.random.default_rng(seed)
+    shares = rng.beta(0.3, 0.3, (searches, 1)) * rng.uniform(0.99, 1, (searches, 7))
+    sample = Sample(shares, rng.beta(0.3, 0.3, 10))
+    rate = rcsub.MetricRecord(name="rate", higher_is_better=False, worst=1)
+    capacity = rcsub.MetricRecord(name="capacity", higher_is_better=True, worst=0)
+    for metric, best in ((rate, None), (capacity, 1.0)):
+        low, high = bounded_interval(sample, way, metric, [best])
+        assert 0 <= low <= sample.median <= high <= 1
+    assert bounded_interval(sample, way, ERROR, [None])[0] >= 0
+
+
+def test_a_real_difference_is_found():
+    result = quick(["esn:size=50", "esn:size=200"], "narma10", seeds=10, split=None)
     assert (result.rows[0].record.features, result.rows[0].versus_next) == (200, "better")

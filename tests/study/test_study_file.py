@@ -36,11 +36,12 @@ def test_grids_with_a_dry_run_that_foretells_them(study, cli):
     dry = cli("run", study, "--dry-run", "--json").json
     assert not (study.parent / "out.zarr").exists()
     ran = cli("run", study, "--jobs", 1, "--json").json
-    assert dry["runs"] == ran["computed"] == 2 * 2 * 3 * 4
+    assert dry["runs"] == ran["computed"] == 2 * 2 * 3 * 5
     assert {row["contender"] for row in ran["rows"]} == {
         "esn:leak=0.9,spectral_radius=0.5",
         "esn:leak=0.9,spectral_radius=0.9",
         "ring",
+        "polynomial",
         "linear",
     }
     on_disk = sum(-(-f.stat().st_size // 4096) or 1 for f in (study.parent / "out.zarr").rglob("*"))

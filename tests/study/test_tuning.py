@@ -28,7 +28,7 @@ def test_equal_budgets_from_the_preset_on_other_seeds(tmp_path):
 
 
 def test_the_best_trial_is_the_one_scored():
-    result = quick({"a": Toy(size=8)}, tune=12)
+    result = quick({"a": Toy(size=8)}, tune=12, searches=1)
     [chosen] = result.rows[0].record.chosen
     best = result.trials["value"][result.trials["loss"].values.argmin()]
     assert best.to_series().to_dict() == chosen
@@ -42,8 +42,8 @@ def test_searches_share_the_simulations_of_the_trials_that_they_have_in_common(m
     monkeypatch.setattr(
         Filters, "run", lambda s, x, u, r: lengths.append(len(u)) or run(s, x, u, r)
     )
-    result = quick(Toy(size=8), tune=7, snr=["ideal", 40], seeds=1)
-    assert len(result.store.names("trials")) == 42 and lengths.count(SHORT[0] + SHORT[1]) == 21
+    result = quick(Toy(size=8), tune=7, snr=["ideal", 40], seeds=1, searches=1)
+    assert len(result.store.names("trials")) == 42 and lengths.count(3 * SHORT[1] // 4) == 21
 
 
 class Cramped(Toy):
@@ -52,22 +52,43 @@ class Cramped(Toy):
 
 
 def test_a_choice_at_the_edge_is_reported_and_the_width_is_never_searched():
-    result = quick({"a": Cramped()}, tune=3, features=8)
+    result = quick({"a": Cramped()}, tune=3, features=8, searches=1)
     assert result.rows[0].record.chosen == [{"gain": 0.5}]
     assert "at the edge of its search range: gain" in str(result)
+    assert "no trial beat the start in 1 of 1 searches" in str(result)
 
 
 def test_tuning_is_under_the_measurement_asked_for():
-    losses = [quick(Toy(size=8), tune=1, snr=snr).trials["loss"].item() for snr in (None, 0)]
+    losses = [
+        quick(Toy(size=8), tune=1, searches=1, snr=snr).trials["loss"].item() for snr in (None, 0)
+    ]
     assert losses[1] > losses[0]
 
 
-def test_beside_a_recording_trials_are_scored_where_the_verdict_is():
-    contenders = {"lab": toy_recording(), "model": Toy()}
-    default, at_40, at_80 = (quick(contenders, tune=2, seeds=1, snr=snr) for snr in (None, 40, 80))
-    np.testing.assert_array_equal(default.trials["loss"], at_40.trials["loss"])
-    assert (default.trials["loss"] != at_80.trials["loss"]).all()
-    assert "tuned at 40 dB" in str(default) and "tuned at" not in str(at_80)
+def test_a_search_tries_the_named_starts_and_every_choice_within_its_budget():
+    result = quick("esn:size=20,bias=0", "memory", tune=10, seeds=1, split=(300, 800, 300))
+    trials = result.trials.isel(trial=result.trials["search"] == 0)
+    assert result.trials.sizes["trial"] == 50 and "bias" not in trials["parameter"]
+    assert list(trials["choice"].sel(parameter="topology")[:2]) == ["random", "ring"]
+    assert result.best().topology == "ring" and result.rows[0].median > 17
+    assert "topology=ring" in str(result)
+
+
+def test_a_choice_is_left_alone_where_another_setting_needs_it():
+    assert "topology" not in rcsub.substrate("esn", density=0.2).search_space()
+
+
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [("photonic-chip", "bandwidth"), ("spiking", "smoothing"), ("delayed", "delay")],
+)
+def test_no_memory_outside_the_physics_is_searched(name, key):
+    assert key not in rcsub.substrate(name).search_space()
+
+
+@pytest.mark.parametrize("spec", ["photonic-chip:bandwidth=1e8", "spiking:smoothing=1", "delayed"])
+def test_such_memory_is_named_if_the_user_adds_it(spec):
+    assert "memory outside" in rcsub.substrate(spec).table_notes()[0]
 
 
 @pytest.mark.parametrize("task", ["target", "narma2", "memory", "custom"])
@@ -86,7 +107,7 @@ def test_test_rows_change_no_weight_penalty_or_tuned_parameter(task):
         if task != "custom":
             contenders["lab"] = rcsub.recording(x, u, target=y)
         asked = rcsub.task("custom", input=u, target=y) if task == "custom" else task
-        result = quick(contenders, {"t": asked}, tune=4, snr=40, bits=8, seeds=1)
+        result = quick(contenders, {"t": asked}, tune=4, searches=1, floor=40, bits=8, seeds=1)
         keys = ["weights", "mean", "intercept", "penalty"]
         readouts = [result.run(label, "t")[keys].drop_attrs() for label in (*contenders, "linear")]
         return result.scores, [result.trials, *readouts]
@@ -115,12 +136,14 @@ def test_a_trial_whose_output_overflows_fails_as_a_result():
 
         def run(self, state, inputs, rng):
             state, readings = super().run(state, inputs, rng)
-            readings[:170] *= 1e-155
+            readings[:] *= 1e-155 if len(inputs) != 50 else 1
             return state, 1e5 * readings
 
     class Wakes(Toy):
         def build(self, n_inputs, rng):
             return Dormant(**vars(super().build(n_inputs, rng)))
 
-    result = quick(Wakes(size=4), "channel", split=(20, 200, 100), tune=1, seeds=1)
+    result = quick(
+        Wakes(size=4), "channel", split=(20, 200, 100), tune=1, searches=1, seeds=1, snr="ideal"
+    )
     assert result.trials["loss"].item() == np.inf and not result.study.lost

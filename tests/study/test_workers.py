@@ -58,7 +58,7 @@ def test_every_executor_gives_the_same_scores(cluster):
         there = quick(**study, **executor)
         xr.testing.assert_allclose(here.scores, there.scores, rtol=1e-9, atol=0)
         assert there.computed == here.computed
-    assert quick(Toy(size=3), jobs=None, scheduler=client).computed == 4
+    assert quick(Toy(size=3), jobs=None, scheduler=client).computed == 6
     assert client.status == "running"
 
 
@@ -74,7 +74,7 @@ def test_a_death_costs_one_run_which_is_retried_once(request, tmp_path, where, l
     killer = Killer(size=4, log=str(log), lives=lives)
     result = quick(killer, seeds=3, out=tmp_path / "s", **executor)
     assert len(log.read_text()) == lives
-    assert (result.rows[0].failed, result.computed) == (lives - 1, 7 - lives)
+    assert (result.rows[0].failed, result.computed) == (lives - 1, 10 - lives)
     assert ("died" in str(result)) == (lives == 2)
     assert quick(killer, seeds=3, out=tmp_path / "s").computed == lives - 1
 

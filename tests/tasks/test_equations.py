@@ -1,11 +1,14 @@
 """Each task against its equation, written out afresh."""
 
+from decimal import Decimal, localcontext
+
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
 import rcsub
 from rcsub._tasks import attractors
+from rcsub._tasks.attractors import lorenz
 
 
 def drawn(spec, seed=0):
@@ -156,3 +159,26 @@ def test_valid_time_ends_at_the_first_error():
     assert task.task_kind().judge(output, truth, np.full(3, 2)) == pytest.approx(
         150 * 0.02 * 0.9056
     )
+
+
+def test_lorenz_is_true_to_the_flow_for_as_long_as_a_free_run():
+    def exact_step(x, y, z):
+        """A Taylor step, in 60 digits."""
+        x, y, z, h = [x], [y], [z], Decimal.from_float(0.02) / 4
+        for k in range(24):
+            xy, xz = (sum(a * b for a, b in zip(x, other[::-1], strict=True)) for other in (y, z))
+            for series, rate in (
+                (x, 10 * (y[k] - x[k])),
+                (y, 28 * x[k] - xz - y[k]),
+                (z, xy - 8 * z[k] / 3),
+            ):
+                series.append(rate * h / (k + 1))
+        return sum(x), sum(y), sum(z)
+
+    series = rcsub.task("lorenz").series(1657, np.random.default_rng(0))
+    path = lorenz(series[0].copy(), 0.02, 1657)
+    with localcontext(prec=60):
+        point = tuple(map(Decimal, path[0]))
+        for _ in range(4 * 1656):
+            point = exact_step(*point)
+    assert np.abs(path[-1] - np.array(point, float)).max() < 0.4 * series.std(axis=0).min()

@@ -212,3 +212,34 @@ def test_baselines_reach_their_known_levels(data):
     assert linear.median == pytest.approx(0.169, abs=0.01)
     linear = quick(Toy(size=20), "channel", split=None, seeds=1).rows[-1]
     assert linear.median == pytest.approx(0.0025, rel=0.35)
+
+
+def test_chaos_is_not_called_a_loop():
+    series = rcsub.task("mackey-glass").drive(np.random.default_rng(0)).input[:, 0]
+    pieces = [
+        series[first : first + 350 * stride : stride]
+        for stride in (1, 2, 4)
+        for first in range(0, 5000, 100)
+    ]
+    sine = np.sin(np.arange(350) / 5)
+    notes = [
+        rcsub.evaluate(rcsub.recording(np.roll(u, 1) ** 2, u), "forecast").notes
+        for u in (*pieces, np.tile(series[:120], 3), sine)
+    ]
+    assert not any("input repeats" in note for each in notes[:-2] for note in each)
+    assert "input repeats after about 120" in notes[-2][0] and "repeats" in notes[-1][0]
+
+
+def test_a_wide_capacity_gets_more_rows_as_far_as_there_are_any():
+    memory = rcsub.task("memory")
+    assert memory.resolved(100).split == (500, 4000, 2000)
+    assert memory.resolved(400).split == (2000, 16_000, 2000)
+    assert memory.resolved(400, rows=11_000).split == (1000, 8000, 2000)
+    assert memory.replace(train=900).resolved(400).split == (2000, 900, 2000)
+
+
+@pytest.mark.parametrize(("size", "radius"), [(400, 0.99), (1000, 0.996)])
+def test_a_wide_ring_comes_close_to_its_exact_capacity(size, radius):
+    ring = f"esn:size={size},topology=ring,activation=identity,spectral_radius={radius}"
+    states = rcsub.simulate(ring, task="memory")
+    assert rcsub.evaluate(states, "memory", snr="ideal") == pytest.approx(size - 1, rel=0.05)

@@ -119,7 +119,7 @@ class Recurrent(rcsub.Substrate):
     def sized(self, n_readings: int, n_inputs: int = 1) -> Self:
         return super().sized(max(n_readings, 0 if self.min_exponent is None else self.smallest))
 
-    def search_space(self) -> dict[str, Range]:
+    def search_space(self) -> dict[str, Any]:
         space = super().search_space()
         if self.weights is None:
             space["gain"] = Range(min(0.5 if self.min_exponent is None else 1.8, self.gain), 3)
@@ -175,6 +175,7 @@ class Recurrent(rcsub.Substrate):
 
         return Network(
             labels=[f"r{unit}" for unit in range(self.size)],
+            full_scale=1.0,  # tanh stays within ±1
             duration=self.dt,
             links=links,
             input_weights=input_weights,

@@ -32,6 +32,9 @@ class Chaotic(Recurrent):
     )
     noise: float = param(0.0, "Standard deviation of the noise current, over 1 ms.", ge=0)
 
+    def own_noise(self) -> dict[str, Any]:
+        return {"noise": self.presets["laje2013"]["noise"]}
+
     def working_bytes(self) -> int:
         return super().working_bytes() + 8 * self.substeps * self.size
 

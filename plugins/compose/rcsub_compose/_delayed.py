@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import rcsub
-from rcsub import Floats, Range, param
+from rcsub import Floats, param
 from rcsub_compose._parts import build
 
 
@@ -18,14 +18,14 @@ class Delayed(rcsub.Substrate):
     mix=channels: the inner substrate gets s(t) and s(t - delay) as channels of their own.
     mix=mean:     it gets (s(t) + s(t - delay)) / 2, which needs no further input port.
 
-    The readings are the inner substrate's. The delay is memory outside the device, and tables
-    say so.
+    The readings are the inner substrate's. The delay is memory outside the device, so tables
+    say so and tuning leaves it alone.
     """
 
     name = "delayed"
 
     inner: rcsub.Substrate = param(lambda: rcsub.substrate("esn"), "The substrate that is driven.")
-    delay: int = param(1, "Age of the copy.", unit="steps", ge=1, search=Range(1, 30))
+    delay: int = param(1, "Age of the copy.", unit="steps", ge=1)
     mix: Literal["channels", "mean"] = param("channels", "How the copy reaches the device.")
 
     @property
@@ -58,6 +58,7 @@ class Delayed(rcsub.Substrate):
         return DelayedInput(
             labels=inner.labels,
             units=inner.units,
+            full_scale=inner.full_scale,
             duration=inner.duration,
             inner=inner,
             line=(self.delay, n_inputs),

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 import rcsub
 from rcsub import Floats
-from rcsub_compose._parts import units_of
 
 _SETTLING, _CALIBRATION = 200, 300
 _RUNAWAY = 1e6
@@ -28,7 +27,7 @@ class Link:
     def after(cls, chain: "Group", n_inputs: int, rescale: str, rng: np.random.Generator) -> Self:
         """Calibrate the link from a chain's last part. Readings of one unit share a span, as they
         would an amplifier, so that a faint one stays faint."""
-        units = np.array(units_of(chain.parts[-1]))
+        units = np.array(chain.parts[-1].each_unit())
         scaled = units != "1" if rescale == "physical" else np.full(len(units), rescale == "all")
         centre, span = np.zeros(len(units)), np.ones(len(units))
         if scaled.any():
@@ -65,7 +64,8 @@ class Group(rcsub.Device):
         sizes = [len(part.initial_state(np.random.default_rng(0))) for part in parts]
         return cls(
             labels=[f"{i}.{label}" for i, part in enumerate(parts) for label in part.labels],
-            units=[unit for part in parts for unit in units_of(part)],
+            units=[unit for part in parts for unit in part.each_unit()],
+            full_scale=[scale for part in parts for scale in part.each_full_scale()],
             duration=max(part.duration or 0 for part in parts) or None,
             parts=tuple(parts),
             links=tuple(links),

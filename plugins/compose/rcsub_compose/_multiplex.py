@@ -7,7 +7,7 @@ import numpy as np
 
 import rcsub
 from rcsub import Floats, Range, param
-from rcsub_compose._parts import build, units_of
+from rcsub_compose._parts import build
 
 
 class Multiplex(rcsub.Substrate):
@@ -65,7 +65,8 @@ class Multiplex(rcsub.Substrate):
         mask = for_mask.uniform(-1, 1, (n_inputs, self.nodes)).T
         return Slots(
             labels=[f"{label}@{slot}" for slot in range(self.nodes) for label in inner.labels],
-            units=units_of(inner) * self.nodes,
+            units=inner.each_unit() * self.nodes,
+            full_scale=inner.each_full_scale() * self.nodes,
             duration=self.nodes * inner.duration,
             inner=inner,
             mask=np.copysign(1.0, mask) if self.mask == "binary" else mask,

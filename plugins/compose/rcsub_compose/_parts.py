@@ -10,9 +10,3 @@ def build(part: rcsub.Substrate, n_inputs: int, rng: np.random.Generator) -> rcs
     return part.build(
         n_inputs, rcsub.stream(int(rng.integers(2**53)), "device", part.draw) if part.draw else rng
     )
-
-
-def units_of(device: rcsub.Device) -> list[str]:
-    """The unit of each reading."""
-    units = device.units
-    return [units] * len(device.labels) if isinstance(units, str) else list(units)

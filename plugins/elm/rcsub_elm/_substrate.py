@@ -40,6 +40,7 @@ class ELM(rcsub.Substrate):
         weights = for_weights.uniform(-1, 1, (n_inputs, self.taps, self.size))
         return Layer(
             labels=[f"x{unit}" for unit in range(self.size)],
+            full_scale=1.0,  # tanh stays within ±1
             weights=self.input_scale * weights.transpose(1, 0, 2).copy(),
             bias=self.bias * for_bias.uniform(-1, 1, self.size),
         )

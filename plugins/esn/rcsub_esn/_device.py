@@ -47,6 +47,7 @@ class Network(rcsub.Device):
         dense = matrix.nnz >= _DENSE_FROM * size**2
         return cls(
             labels=[f"x{unit}" for unit in range(size)],
+            full_scale=1.0 if saturates else None,  # tanh stays within ±1
             weights=matrix,
             input_weights=np.array(input_weights, order="F"),
             bias=bias.flatten(),

@@ -16,7 +16,10 @@ QUICK_RADII = (0.2, 0.5, 0.8, 0.9, 0.95, 1.0, 1.1, 1.2, 1.3, 1.4, 1.5, 1.6, 1.8,
 FULL_RADII = tuple(n / 20 for n in range(1, 41))
 
 # Each network, and the radii between which its peak is expected.
-_NETWORKS = {"with bias": ("esn", 1.05, 1.35), "without bias": ("esn:bias=0", 0.85, 1.0)}
+_NETWORKS = {
+    "with bias": ("esn:topology=random,leak=1,input_scale=0.03,bias=0.5", 1.05, 1.35),
+    "without bias": ("esn:topology=random,leak=1,input_scale=0.03,bias=0", 0.85, 1.0),
+}
 
 
 class EdgeOfChaos(rcsub.Experiment):
@@ -35,6 +38,7 @@ class EdgeOfChaos(rcsub.Experiment):
                 {"spectral_radius": FULL_RADII if setup.full else QUICK_RADII},
                 task="memory",
                 seeds=range(SEEDS * setup.seed, SEEDS * (setup.seed + 1)),
+                snr="ideal",
                 out=setup.store.path,
                 jobs=setup.jobs,
             )

@@ -1,12 +1,12 @@
 """The parameters of an echo state network."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
 
 import rcsub
-from rcsub import ArrayParam, Range, param
+from rcsub import ArrayParam, Choice, Range, param
 
 _REPLACES = {
     "weights": ("spectral_radius", "density", "topology"),
@@ -36,12 +36,14 @@ class ESN(rcsub.Substrate):
         1.0, "Share of a unit's state that each step renews.", gt=0, le=1, search=Range(0.1, 1)
     )
     input_scale: float = param(
-        0.03, "Input weights are uniform within ± this.", ge=0, search=Range(0.003, 2, log=True)
+        0.12, "Input weights are uniform within ± this.", ge=0, search=Range(0.003, 2, log=True)
     )
-    bias: float = param(0.5, "Biases are uniform within ± this.", ge=0, search=Range(0, 1.5))
+    bias: float = param(0.36, "Biases are uniform within ± this.", ge=0, search=Range(0, 1.5))
     activation: Literal["tanh", "identity"] = param("tanh", "The function f.")
     topology: Literal["random", "ring", "orthogonal"] = param(
-        "random", "W is sparse and normal, one cycle of equal weights, or a random rotation."
+        "random",
+        "W is sparse and normal, one cycle of equal weights, or a random rotation.",
+        search=Choice("random", "ring"),
     )
     weights: ArrayParam | None = param(
         None, "Your own W, (size, size), used as given; row i holds the weights into unit i."
@@ -78,6 +80,22 @@ class ESN(rcsub.Substrate):
 
     def size_is_fixed(self) -> bool:
         return bool(self.arrays()) or super().size_is_fixed()
+
+    def search_space(self) -> dict[str, Any]:
+        space = super().search_space()
+        if "density" in self.given:  # which only a random W has
+            space.pop("topology", None)
+        return space
+
+    def starting_points(self) -> list[dict[str, Any]]:
+        """A nearly linear ring, a mildly nonlinear one, and a strongly driven, leaky network."""
+        keys = "topology", "spectral_radius", "leak", "input_scale", "bias"
+        points = [
+            ("ring", 0.99, 1.0, 0.02, 0.0),
+            ("ring", 0.9, 0.9, 0.2, 0.25),
+            ("random", 0.8, 0.5, 1.0, 0.8),
+        ]
+        return [dict(zip(keys, point, strict=True)) for point in points]
 
     def working_bytes(self) -> int:
         entries, per_unit = self.size**2, 1000 * self.size

@@ -39,6 +39,7 @@ class Tank(rcsub.Device):
     camera: str
     aperture: float
     offset: float
+    full_well: float | None
 
     def surface(self, state: Floats, x: Floats, y: Floats) -> Floats:
         """The water's height in m on the grid of `x` and `y`, (x, y)."""
@@ -59,7 +60,7 @@ class Tank(rcsub.Device):
     def run(self, state: Floats, inputs: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         channels, modes = self.dents.shape
         rcsub.require_shapes(state, inputs, 2 * modes, channels)
-        return ripple(
+        state, frames = ripple(
             np.ascontiguousarray(state, np.float64),
             np.ascontiguousarray(inputs, np.float64),
             self.propagator,
@@ -69,3 +70,6 @@ class Tank(rcsub.Device):
             self.aim,
             (_CAMERAS[self.camera], self.aperture, self.offset),
         )
+        if self.full_well:  # a count's variance is its mean
+            frames += np.sqrt(frames / self.full_well) * rng.standard_normal(frames.shape)
+        return state, frames

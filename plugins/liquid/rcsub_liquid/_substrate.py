@@ -1,7 +1,7 @@
 """The parameters of a tank of water, and how one is drawn from them."""
 
 import math
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -50,7 +50,7 @@ class Liquid(rcsub.Substrate):
     paddles: int = param(8, "Number of paddles.", ge=1)
     radius: float = param(0.012, "Standard deviation of a paddle's Gaussian patch.", unit="m", gt=0)
     pressure: float = param(
-        8.0,
+        3.5,
         "Largest pressure under a paddle for a unit of input.",
         unit="Pa",
         gt=0,
@@ -58,13 +58,13 @@ class Liquid(rcsub.Substrate):
     )
     input_offset: float = param(0.0, "Added to the input before it becomes a pressure.")
     hold: float = param(
-        0.75, "Time that one input is held.", unit="s", gt=0, search=Range(0.04, 1.5, log=True)
+        0.18, "Time that one input is held.", unit="s", gt=0, search=Range(0.04, 1.5, log=True)
     )
     camera: Literal["glint", "slope", "height"] = param(
         "glint", "What a pixel reads: the lamp's reflection, |∇h|², or h itself, which is linear."
     )
     aperture: float = param(
-        0.02,
+        0.031,
         "Error of slope at which the glint fades to 1/e.",
         gt=0,
         search=Range(0.01, 0.1, log=True),
@@ -75,6 +75,11 @@ class Liquid(rcsub.Substrate):
         unit="apertures",
         ge=0,
         search=Range(0, 2.5),  # beyond, the corners are darker than a camera can tell
+    )
+    full_well: float | None = param(
+        None,
+        "Photoelectrons in a pixel at full glint, for its shot noise; none for no noise.",
+        ge=10,
     )
     cutoff: float = param(5.0, "Modes are kept up to this wavenumber times radius.", le=10)
 
@@ -96,7 +101,7 @@ class Liquid(rcsub.Substrate):
         return self
 
     def idle_parameters(self) -> dict[str, str]:
-        keys = () if self.camera == "glint" else ("aperture", "tilt")
+        keys = () if self.camera == "glint" else ("aperture", "tilt", "full_well")
         return dict.fromkeys(keys, f"camera={self.camera}")
 
     @property
@@ -108,13 +113,22 @@ class Liquid(rcsub.Substrate):
         tables = 48 * (along + across) * (self.pixels + self.paddles)
         return 250 * along * across + 150 * self.pixels**2 + tables
 
-    def search_space(self) -> dict[str, Range]:
+    def own_noise(self) -> dict[str, Any]:
+        return {"full_well": 10_000.0} if self.camera == "glint" else {}
+
+    def search_space(self) -> dict[str, Any]:
         """Only the glint depends on the waves' size, and only small waves are searched."""
         space = super().search_space()
         if self.camera != "glint":
             return {key: space[key] for key in ("damping", "hold")}
         most = min(space["pressure"].high, self._most_pressure)
         return space | {"pressure": Range(min(space["pressure"].low, most / 10), most, log=True)}
+
+    def starting_points(self) -> list[dict[str, Any]]:
+        """Faint ripples in a wide glint, which are nearly linear, and strong ones."""
+        keys = "damping", "pressure", "hold", "aperture", "tilt"
+        points = (0.97, 1.9, 0.041, 0.085, 1.4), (1.6, 8.0, 0.75, 0.02, 2.0)
+        return [dict(zip(keys, point, strict=True)) for point in points]
 
     def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:
         from rcsub_liquid._device import Tank
@@ -139,6 +153,7 @@ class Liquid(rcsub.Substrate):
         return Tank(
             labels=[f"pixel{i}-{j}" for i in range(self.pixels) for j in range(self.pixels)],
             units="m" if self.camera == "height" else "1",
+            full_scale=self._full_scale,
             duration=self.hold,
             extent=(self.length, self.width),
             paddles=paddles,
@@ -151,6 +166,7 @@ class Liquid(rcsub.Substrate):
             camera=self.camera,
             aperture=self.aperture,
             offset=self.input_offset,
+            full_well=self.full_well,
         )
 
     def _aim(self, centres: Floats) -> Floats:
@@ -159,6 +175,12 @@ class Liquid(rcsub.Substrate):
         tilt = self.tilt * self.aperture if self.camera == "glint" else 0.0
         places = np.array(np.meshgrid(x, y, indexing="ij")).reshape(2, -1)
         return places * (2 * tilt / math.hypot(self.length, self.width))
+
+    @property
+    def _full_scale(self) -> float:
+        """The lamp's full glint, or what the steepest small wave shows."""
+        height = STEEPEST * min(self.radius, self.depth)
+        return {"glint": 1.0, "slope": STEEPEST**2, "height": height}[self.camera]
 
     @property
     def _modes(self) -> tuple[int, int]:

@@ -1,6 +1,6 @@
 """The experiment `multitasking`."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 HOLD = 0.001  # s
 WASHOUT, TEST, SHOWN = 30_000, 15_000, 2000  # steps
 _FREQUENCIES = (2.11, 3.73, 4.33)  # Hz
+
+BODY: dict[str, Any] = {"k1": 100, "k3": 200, "d1": 1, "d3": 2, "drag": 3, "force": 3}
 
 # Each task, the amplitude of its input, and the NMSE that the median body must stay below.
 _TASKS = {
@@ -43,7 +45,7 @@ class Multitasking(rcsub.Experiment):
         targets = np.column_stack(
             [rcsub.task(task).targets(scale * drive) for task, scale, _ in _TASKS.values()]
         )
-        body, seeds = MassSpring(hold=HOLD), body_seeds(setup.seed, count)
+        body, seeds = MassSpring(**BODY, hold=HOLD), body_seeds(setup.seed, count)
         outputs = []
         with rcsub.progress("Bodies", count) as advance:
             for seed in seeds:

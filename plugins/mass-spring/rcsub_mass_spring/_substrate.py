@@ -14,7 +14,7 @@ from rcsub_mass_spring._mesh import draw_mesh, spring_count
 JOLT = 0.1
 """Standard deviation of the initial velocities, in m/s."""
 
-_HAUSER = {"d3": 200.0, "drag": 0.0, "driven": 0.2, "hold": 0.001}
+_HAUSER = {"k3": 200.0, "d3": 200.0, "drag": 0.0, "driven": 0.2, "hold": 0.001}
 
 
 class MassSpring(rcsub.Substrate):
@@ -36,6 +36,7 @@ class MassSpring(rcsub.Substrate):
         "hauser2011": _HAUSER
         | {
             "masses": 30,
+            "k1": 100.0,
             "k1_ratio": 100.0,
             "d1": 100.0,
             "d1_ratio": 100.0,
@@ -50,38 +51,38 @@ class MassSpring(rcsub.Substrate):
     side: float = param(10.0, "Side of the square that the masses lie in.", unit="m", gt=0)
     mass: float = param(1.0, "Mass of each.", unit="kg", gt=0)
     k1: float = param(
-        100.0, "Largest linear stiffness.", unit="N/m", gt=0, search=Range(30, 300, log=True)
+        55.0, "Largest linear stiffness.", unit="N/m", gt=0, search=Range(20, 300, log=True)
     )
     k1_ratio: float = param(10.0, "Springs draw k1 down to this many times less.", ge=1)
     k3: float = param(
-        200.0, "Largest cubic stiffness.", unit="N/m^3", ge=0, search=Range(10, 2000, log=True)
+        93.0, "Largest cubic stiffness.", unit="N/m^3", ge=0, search=Range(10, 2000, log=True)
     )
     k3_ratio: float = param(2.0, "Springs draw k3 down to this many times less.", ge=1)
     d1: float = param(
-        1.0, "Largest linear damping.", unit="N s/m", ge=0, search=Range(0.03, 3, log=True)
+        0.11, "Largest linear damping.", unit="N s/m", ge=0, search=Range(0.03, 3, log=True)
     )
     d1_ratio: float = param(3.33, "Springs draw d1 down to this many times less.", ge=1)
     d3: float = param(
-        2.0, "Largest cubic damping.", unit="N s^3/m^3", ge=0, search=Range(0.1, 10, log=True)
+        0.29, "Largest cubic damping.", unit="N s^3/m^3", ge=0, search=Range(0.1, 10, log=True)
     )
     d3_ratio: float = param(2.0, "Springs draw d3 down to this many times less.", ge=1)
     cubic_law: Literal["log-uniform", "uniform"] = param(
         "log-uniform", "How k3 and d3 are drawn. k1 and d1 are always log-uniform."
     )
     drag: float = param(
-        3.0, "Viscous drag on each mass.", unit="N s/m", ge=0, search=Range(1, 10, log=True)
+        1.6, "Viscous drag on each mass.", unit="N s/m", ge=0, search=Range(0.5, 10, log=True)
     )
     force: float = param(
-        3.0,
+        4.6,
         "Largest force on a mass for a unit of input.",
         unit="N",
         ge=0,
-        search=Range(0.1, 10, log=True),
+        search=Range(0.3, 20, log=True),
     )
     input_offset: float = param(0.0, "Added to the input before it becomes a force.")
     driven: float = param(0.5, "Share of the masses that each input channel pushes.", gt=0, le=1)
     hold: float = param(
-        0.2, "Time that one input is held.", unit="s", gt=0, search=Range(0.03, 0.5, log=True)
+        0.29, "Time that one input is held.", unit="s", gt=0, search=Range(0.03, 0.5, log=True)
     )
     step: float | None = param(
         None, "Longest RK4 step. By default it follows the fastest motion.", unit="s", gt=0
@@ -103,7 +104,7 @@ class MassSpring(rcsub.Substrate):
     def working_bytes(self) -> int:
         return 2000 * self.masses  # nearly all of it the triangulation and the labels
 
-    def search_space(self) -> dict[str, Range]:
+    def search_space(self) -> dict[str, Any]:
         """The usual ranges, stretched to hold a preset's values. A body without drag stays so."""
         preset = self.presets.get(str(self.preset), {})
         return {
@@ -111,6 +112,12 @@ class MassSpring(rcsub.Substrate):
             for key, span in super().search_space().items()
             if (value := preset.get(key, span.low))
         }
+
+    def starting_points(self) -> list[dict[str, Any]]:
+        """A nearly linear body that rings for long, and a damped one with strong cubic terms."""
+        keys = "k1", "k3", "d1", "d3", "drag", "force", "hold"
+        points = (300.0, 14.0, 0.03, 0.1, 0.5, 3.6, 0.1), (100.0, 1000.0, 1.0, 2.0, 3.0, 10.0, 0.2)
+        return [dict(zip(keys, point, strict=True)) for point in points]
 
     def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:
         from rcsub_mass_spring._device import SpringNetwork
@@ -123,6 +130,7 @@ class MassSpring(rcsub.Substrate):
         return SpringNetwork(
             labels=[f"spring{i}-{j}" for i, j in ends.tolist()],
             units="m",
+            full_scale=self.side / math.sqrt(self.masses),  # a typical spring's whole length
             duration=self.hold,
             points=points,
             ends=ends,

@@ -50,6 +50,7 @@ class NVAR(rcsub.Substrate):
         ages, products = self.stride * np.arange(self.taps), rcsub.Features(degree=self.degree)
         return Monomials(
             labels=products.names([f"s{c}(t-{age})" for age in ages for c in range(n_inputs)]),
+            full_scale=1.0,  # products of inputs within ±1
             channels=n_inputs,
             ages=ages,
             products=products,

@@ -24,6 +24,7 @@ class Chip(rcsub.Device):
         by_phase, depth: The modulator.
         response: Share of a change in power that a photodiode follows within one tick.
         amperes: Photocurrent at |a| = 1, in A.
+        shot: The variance that one hold adds to a filtered |a|² of 1.
     """
 
     sources: NDArray[np.uint32]
@@ -33,6 +34,7 @@ class Chip(rcsub.Device):
     depth: float
     response: float
     amperes: float
+    shot: float
     hold_ticks: int
     delay_ticks: int
 
@@ -60,5 +62,6 @@ class Chip(rcsub.Device):
             self.sources,
             self.gains,
             self.feeds,
-            (self.by_phase, self.depth, self.response, self.amperes, *ticks),
+            (self.by_phase, self.depth, self.response, self.amperes, self.shot, *ticks),
+            rng.standard_normal((len(inputs) if self.shot else 0, nodes)),
         )

@@ -1,6 +1,7 @@
 """Coherent light in a network of equal delays. It is constant over each tick, so this is exact."""
 
 import cmath
+import math
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +17,14 @@ def propagate(
     sources: NDArray[np.uint32],
     gains: NDArray[np.complex128],
     feeds: NDArray[np.complex128],
-    constants: tuple[bool, float, float, float, int, int],
+    constants: tuple[bool, float, float, float, float, int, int],
+    noise: Floats,
 ) -> tuple[Floats, Floats]:
     """Hold each input in turn. Returns the last state, and the photocurrents after each input.
 
     `Chip` describes the arguments.
     """
-    by_phase, depth, response, amperes, hold_ticks, delay_ticks = constants
+    by_phase, depth, response, amperes, shot, hold_ticks, delay_ticks = constants
     channels, nodes = feeds.shape
     currents = np.empty((len(inputs), nodes))
     seen = state[:nodes].copy()
@@ -49,6 +51,8 @@ def propagate(
                 seen[i] += response * (field[i].real ** 2 + field[i].imag ** 2 - seen[i])
             oldest = oldest + 1 if oldest + 1 < delay_ticks else 0
         for i in range(nodes):
+            if shot:
+                seen[i] += math.sqrt(shot * max(seen[i], 0.0)) * noise[t, i]
             currents[t, i] = amperes * seen[i]
 
     last = np.empty(len(state))

@@ -1,16 +1,17 @@
 """The parameters of a passive photonic chip, and how one is drawn from them."""
 
 import math
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
 
 import rcsub
-from rcsub import Range, param
+from rcsub import Choice, Range, param
 from rcsub_photonic_chip._swirl import swirl
 
 LIGHT_SPEED = 299_792_458.0
+CHARGE = 1.602176634e-19  # C
 MOST_LOSS = 40.0  # dB in one waveguide; more is a mistake of units
 
 
@@ -32,7 +33,7 @@ class PhotonicChip(rcsub.Substrate):
     length: float = param(0.02, "Length of each waveguide.", unit="m", gt=0)
     group_index: float = param(4.2, "Speed of light over that of a pulse in a waveguide.", ge=1)
     loss: float = param(
-        25.0, "Propagation loss.", unit="dB/m", ge=0, search=Range(10, 300, log=True)
+        10.0, "Propagation loss.", unit="dB/m", ge=0, search=Range(10, 300, log=True)
     )
     tap: float = param(
         0.08,
@@ -44,9 +45,11 @@ class PhotonicChip(rcsub.Substrate):
     delay_ticks: int = param(2, "Ticks in one waveguide's delay.", ge=1, le=10_000)
     hold_ticks: int = param(2, "Ticks that one input is held.", ge=1, le=10_000, search=Range(1, 8))
     power: float = param(0.01, "Laser power that each channel brings to the chip.", unit="W", gt=0)
-    modulation: Literal["amplitude", "phase"] = param("amplitude", "What carries the input.")
+    modulation: Literal["amplitude", "phase"] = param(
+        "amplitude", "What carries the input.", search=Choice("amplitude", "phase")
+    )
     depth: float = param(
-        1.25,
+        0.88,
         "The input's range lowers the amplitude by this share, or turns the phase by this times π.",
         gt=0,
         le=2,
@@ -58,8 +61,8 @@ class PhotonicChip(rcsub.Substrate):
         "The photodiodes' first-order cut-off.",
         unit="Hz",
         gt=0,
-        search=Range(1e8, 4e10, log=True),
     )
+    shot_noise: bool = param(False, "Whether the photocurrents carry their shot noise.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -79,9 +82,24 @@ class PhotonicChip(rcsub.Substrate):
     def working_bytes(self) -> int:
         return self.side**2 * (300 + 64 * self.delay_ticks)
 
-    def search_space(self) -> dict[str, Range]:
+    def own_noise(self) -> dict[str, Any]:
+        return {"shot_noise": True, "power": self.power}
+
+    def table_notes(self) -> list[str]:
+        kept = math.exp(-2 * math.pi * self.bandwidth * self.hold_ticks * self._tick)
+        return ["slow photodiodes give it memory outside the chip"] if kept > 0.01 else []
+
+    @property
+    def _tick(self) -> float:
+        return self.length * self.group_index / LIGHT_SPEED / self.delay_ticks
+
+    def search_space(self) -> dict[str, Any]:
         """The usual ranges, with holds of up to four delays however fine the ticks are."""
         return super().search_space() | {"hold_ticks": Range(1, min(4 * self.delay_ticks, 10_000))}
+
+    def starting_points(self) -> list[dict[str, Any]]:
+        """A shallow modulation, under which the photodiodes are nearly linear."""
+        return [{"tap": 0.058, "hold_ticks": 1, "modulation": "phase", "depth": 0.47}]
 
     def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:
         from rcsub_photonic_chip._device import Chip
@@ -93,10 +111,15 @@ class PhotonicChip(rcsub.Substrate):
         # A round from node to node passes one output coupler and one input coupler.
         passed = (1 - self.tap) * 10 ** (-self.loss * self.length / 20)
         phases = np.exp(2j * np.pi * rng.random((nodes, 2)))
-        tick = self.length * self.group_index / LIGHT_SPEED / self.delay_ticks
+        tick, fed = self._tick, self.responsivity * self.tap * self.power / nodes
+        amperes = self.responsivity * self.tap**2 * self.power / nodes
+        # A current I has the variance e I π bandwidth, of which a hold renews this share.
+        renewed = -math.expm1(-4 * math.pi * self.bandwidth * self.hold_ticks * tick)
+        shot = CHARGE * math.pi * self.bandwidth * renewed / amperes
         return Chip(
             labels=[f"diode{i // self.side}-{i % self.side}" for i in range(nodes)],
             units="A",
+            full_scale=n_inputs * fed,  # a passive chip gives back no more light than a node is fed
             duration=self.hold_ticks * tick,
             sources=sources,
             gains=exists * passed * phases / np.sqrt(combined * split),
@@ -104,7 +127,8 @@ class PhotonicChip(rcsub.Substrate):
             by_phase=self.modulation == "phase",
             depth=self.depth,
             response=-math.expm1(-2 * math.pi * self.bandwidth * tick),
-            amperes=self.responsivity * self.tap**2 * self.power / nodes,
+            amperes=amperes,
+            shot=shot if self.shot_noise else 0.0,
             hold_ticks=self.hold_ticks,
             delay_ticks=self.delay_ticks,
         )

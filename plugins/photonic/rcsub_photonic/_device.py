@@ -10,6 +10,8 @@ import rcsub
 from rcsub import Floats
 from rcsub_photonic import _kernel
 
+_NOISE_BLOCK = 2**16
+_NO_NOISE = np.empty((0, 0, 0))
 _KINDS = {"ikeda": _kernel.IKEDA, "sine": _kernel.SINE, "mackey-glass": _kernel.MACKEY_GLASS}
 
 
@@ -21,6 +23,7 @@ class DelayLoop(rcsub.Device):
         mask: Shape (channel, node), with the input scale in it.
         slots: The delay, in slots.
         step: One substep in response times; infinite if the response is instantaneous.
+        shot: The variance that a substep adds to x at full transmission.
     """
 
     mask: Floats
@@ -32,6 +35,7 @@ class DelayLoop(rcsub.Device):
     slots: int
     substeps: int
     step: float
+    shot: float
 
     @cached_property
     def _filter(self) -> tuple[float, float, float]:
@@ -51,16 +55,14 @@ class DelayLoop(rcsub.Device):
         samples = self.slots * self.substeps + 1
         rcsub.require_shapes(state, inputs, samples, channels)
         state, readings = np.array(state, np.float64), np.empty((len(inputs), nodes))
-        _kernel.run(
-            state,
-            np.ascontiguousarray(inputs, np.float64),
-            readings,
-            self.mask,
-            self.input_offset,
-            self.phase,
-            _KINDS[self.nonlinearity],
-            self.exponent,
-            self.substeps,
-            *self._filter,
-        )
+        inputs = np.ascontiguousarray(inputs, np.float64)
+        loop = self.mask, self.input_offset, self.phase, _KINDS[self.nonlinearity], self.exponent
+        steps = self.substeps, *self._filter
+        if not self.shot:
+            _kernel.run(state, inputs, _NO_NOISE, readings, *loop, *steps)
+            return state, readings
+        rows = _NOISE_BLOCK // (self.substeps * nodes) + 1
+        for block in (slice(first, first + rows) for first in range(0, len(inputs), rows)):
+            noise = rng.normal(0, self.shot**0.5, (len(inputs[block]), self.substeps, nodes))
+            _kernel.run(state, inputs[block], noise, readings[block], *loop, *steps)
         return state, readings

@@ -53,6 +53,7 @@ def _nonlinearity(out: Floats, delayed: Floats, drive: Floats, kind: int, expone
 def run(
     history: Floats,
     inputs: Floats,
+    noise: Floats,
     readings: Floats,
     mask: Floats,
     input_offset: float,
@@ -64,7 +65,10 @@ def run(
     start_weight: float,
     end_weight: float,
 ) -> None:
-    """Advance `history`, x over the last delay in time order, in place and fill `readings`."""
+    """Advance `history`, x over the last delay in time order, in place and fill `readings`.
+
+    `noise` is the shot noise at full transmission, (time, substep, slot); empty for none.
+    """
     nodes, slots = mask.shape[1], (history.size - 1) // substeps
     line = np.empty((substeps + 1, slots))  # a slot's last sample is also the next one's first
     for s in range(substeps + 1):
@@ -89,6 +93,9 @@ def run(
             for i in range(nodes):
                 step = start_weight * f[s, i] + end_weight * f[s + 1, i]
                 forced[s + 1, i] = decay * forced[s, i] + step
+            for i in range(noise.shape[2]):
+                passed = f[s + 1, i] if kind == IKEDA else (1.0 + f[s + 1, i]) / 2
+                forced[s + 1, i] += math.sqrt(abs(passed)) * noise[t, s, i]
         x = line[substeps, slots - 1]
         for i in range(nodes):
             starts[i] = x

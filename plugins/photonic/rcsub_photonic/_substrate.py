@@ -8,23 +8,32 @@ import numpy as np
 from pydantic import model_validator
 
 import rcsub
-from rcsub import Range, param
+from rcsub import Choice, Range, param
 
 _STEP, _LONGEST_STEP = 0.625, 1.0
 """The default and the longest substep, in units of the loop's shortest time scale."""
+CHARGE = 1.602176634e-19  # C
+
 _MOST_SUBSTEPS = 10_000
 _SLOWEST_RESPONSE = 100_000
 """In slots. Beyond it every node reads alike, and the two times are surely in different units."""
 
 _DEFAULTS: dict[str, dict[str, float]] = {
-    "sine": {"phase": 2.3, "input_scale": 0.05},
+    "sine": {"phase": 2.3, "input_scale": 0.15},
     "mackey-glass": {"gain": 0.6, "input_scale": 0.005},
 }
 """The Ikeda defaults would leave these nonlinearities where they have no slope, or no stability."""
 _RANGES = {
-    "sine": {"phase": Range(1.7, 2.9), "input_scale": Range(4e-4, 1, log=True)},
-    "mackey-glass": {"gain": Range(0.3, 0.95), "input_scale": Range(1e-4, 0.05, log=True)},
+    "sine": {"phase": Range(1.7, 2.9), "input_scale": Range(2e-3, 2, log=True)},
+    "mackey-glass": {"gain": Range(0.3, 0.95), "input_scale": Range(1e-4, 0.4, log=True)},
 }
+
+_NEARLY_LINEAR = {
+    "ikeda": {"gain": 1.19, "phase": -0.75, "input_scale": 0.013},
+    "sine": {"gain": 1.2, "phase": 1.87, "input_scale": 0.01},
+    "mackey-glass": {"gain": 0.95, "input_scale": 0.004},
+}
+"""A faint input, and a loop gain close to 1."""
 
 
 class Photonic(rcsub.Substrate):
@@ -65,16 +74,18 @@ class Photonic(rcsub.Substrate):
     nonlinearity: Literal["ikeda", "sine", "mackey-glass"] = param(
         "ikeda", "The function f. It sets the defaults of gain, phase and input_scale."
     )
-    gain: float = param(0.9, "Feedback gain: the amplitude of f.", gt=0, search=Range(0.6, 1))
+    gain: float = param(0.95, "Feedback gain: the amplitude of f.", gt=0, search=Range(0.6, 1.2))
     phase: float = param(
-        -math.pi / 4, "Bias of the ikeda or sine modulator.", unit="rad", search=Range(-1.1, -0.5)
+        -0.91, "Bias of the ikeda or sine modulator.", unit="rad", search=Range(-1.1, -0.5)
     )
     exponent: int = param(1, "Power in the mackey-glass denominator.", ge=1, le=100)
     input_scale: float = param(
-        0.025, "Gain of the masked input.", ge=0, search=Range(2e-4, 0.5, log=True)
+        0.087, "Gain of the masked input.", ge=0, search=Range(1e-3, 1, log=True)
     )
     input_offset: float = param(1.0, "Added to the input before it is masked.")
-    mask: Literal["uniform", "binary"] = param("uniform", "Mask values lie in [-1, 1], or are ±1.")
+    mask: Literal["uniform", "binary"] = param(
+        "uniform", "Mask values lie in [-1, 1], or are ±1.", search=Choice("uniform", "binary")
+    )
     slot: float = param(50e-9, "Duration of one virtual node.", unit="s", gt=0)
     response_time: float = param(
         10e-9,
@@ -84,6 +95,12 @@ class Photonic(rcsub.Substrate):
         search=Range(4e-9, 20e-9, log=True),
     )
     detuning: int = param(1, "Slots by which the delay exceeds the clock period.", ge=0)
+    photocurrent: float | None = param(
+        None,
+        "The photodiode's current at full transmission, for its shot noise; none for no noise.",
+        unit="A",
+        gt=0,
+    )
     substeps: int | None = param(
         None, "Integration steps in a slot; by default, enough for the response time.", ge=1
     )
@@ -121,7 +138,27 @@ class Photonic(rcsub.Substrate):
     def idle_parameters(self) -> dict[str, str]:
         key = "phase" if self.nonlinearity == "mackey-glass" else "exponent"
         idle = {key: f"nonlinearity={self.nonlinearity}"}
+        if self.nonlinearity == "mackey-glass":  # an electronic circuit
+            idle["photocurrent"] = idle[key]
         return idle if self.response_time else idle | {"substeps": "response_time=0"}
+
+    def own_noise(self) -> dict[str, Any]:
+        return {} if self.nonlinearity == "mackey-glass" else {"photocurrent": 1e-3}
+
+    def _shot_variance(self) -> float:
+        """What one substep adds to the variance of x at full transmission.
+
+        A current I has the variance e I / (2 response_time) behind the filter, and e I / slot
+        when it is averaged over a slot.
+        """
+        if self.photocurrent is None:
+            return 0.0
+        swing = self.gain * (2 if self.nonlinearity == "sine" else 1)
+        rate = 1 / self.slot
+        if self.response_time:
+            renewed = -math.expm1(-2 * self.slot / self._substeps() / self.response_time)
+            rate = renewed / (2 * self.response_time)
+        return swing**2 * CHARGE * rate / self.photocurrent
 
     def _steps(self, step: float) -> int:
         """The substeps in a slot, if each lasts at most `step` of the shortest time scale."""
@@ -141,7 +178,7 @@ class Photonic(rcsub.Substrate):
     def n_readings(self) -> int:
         return self.nodes
 
-    def search_space(self) -> dict[str, Range]:
+    def search_space(self) -> dict[str, Any]:
         space = super().search_space() | _RANGES.get(self.nonlinearity, {})
         if self.preset == "paquot2012" and "phase" in space:
             space["phase"] = Range(-0.6, 0.6)
@@ -151,6 +188,10 @@ class Photonic(rcsub.Substrate):
 
     def working_bytes(self) -> int:
         return 48 * (self.nodes + self.detuning) * (self._substeps() + 1) + 100 * self.nodes
+
+    def starting_points(self) -> list[dict[str, Any]]:
+        """The nearly linear loop, and a strongly driven one."""
+        return [_NEARLY_LINEAR[self.nonlinearity] | {"response_time": 4e-9}, {"input_scale": 0.4}]
 
     def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:
         from rcsub_photonic._device import DelayLoop
@@ -163,6 +204,7 @@ class Photonic(rcsub.Substrate):
         return DelayLoop(
             labels=[f"slot{node}" for node in range(self.nodes)],
             units="rad" if modulator else "1",
+            full_scale=self.gain,  # the largest value of f
             duration=self.nodes * self.slot,
             mask=self.input_scale * mask,
             input_offset=self.input_offset,
@@ -173,4 +215,5 @@ class Photonic(rcsub.Substrate):
             slots=self.nodes + self.detuning,
             substeps=substeps,
             step=self.slot / substeps / self.response_time if self.response_time else math.inf,
+            shot=self._shot_variance(),
         )

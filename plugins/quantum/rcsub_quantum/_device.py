@@ -71,6 +71,7 @@ class IsingDevice(rcsub.Device):
             labels=[
                 f"s{n}.v{v}.{name}" for n in range(systems) for v in range(nodes) for name in names
             ],
+            full_scale=1.0,  # every observable has the values ±1
             duration=model.tau / model.coupling,
             couplings=couplings,
             gains=model.input_scale * weights,

@@ -1,12 +1,12 @@
 """The parameters of the quantum reservoir, and the random draws that make a device of them."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
 
 import rcsub
-from rcsub import Floats, Range, param
+from rcsub import Choice, Floats, Range, param
 
 MAX_PHASE = 1e6
 """Radians in one input. Rounding costs about 1e-16 of the phase, so this keeps 1e-9."""
@@ -36,13 +36,15 @@ class Quantum(rcsub.Substrate):
         1e6, "J, the width of the couplings' range. It sets the time scale.", unit="rad/s", gt=0
     )
     field: float = param(
-        0.5, "The transverse field.", unit="J", ge=0, search=Range(0.1, 5.0, log=True)
+        0.38, "The transverse field.", unit="J", ge=0, search=Range(0.1, 5.0, log=True)
     )
     tau: float = param(
-        4.0, "How long one input evolves.", unit="1/J", gt=0, search=Range(0.5, 16.0, log=True)
+        17.0, "How long one input evolves.", unit="1/J", gt=0, search=Range(0.5, 64.0, log=True)
     )
     injection: Literal["pure", "mixed"] = param(
-        "pure", "Reset an input qubit to √(1 - s) |0⟩ + √s |1⟩, or to diag(1 - s, s)."
+        "pure",
+        "Reset an input qubit to √(1 - s) |0⟩ + √s |1⟩, or to diag(1 - s, s).",
+        search=Choice("pure", "mixed"),
     )
     input_scale: float = param(
         0.1,
@@ -95,6 +97,9 @@ class Quantum(rcsub.Substrate):
         pairs = self.qubits * (self.qubits - 1) // 2 if self.correlations else 0
         return self.systems * self.virtual_nodes * (self.qubits + pairs)
 
+    def own_noise(self) -> dict[str, Any]:
+        return {"shots": 10_000}
+
     def working_bytes(self) -> int:
         # For one input qubit, which is the costliest case. No machine holds 64 qubits either.
         levels = 1 << min(self.qubits, 64)
@@ -107,6 +112,10 @@ class Quantum(rcsub.Substrate):
             # The exponential holds about ten complex matrices, each of one parity sector.
             return kept + self.systems * 2 * entries * terms + 10 * 4 * entries**2
         return kept + self.systems * 16 * entries + 8 * 16 * entries
+
+    def starting_points(self) -> list[dict[str, Any]]:
+        """A faint input, which is remembered longest, and one that spans both states."""
+        return [{"field": 1.15, "tau": 64.0, "input_scale": 0.07}, {"tau": 4.0, "input_scale": 0.5}]
 
     def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:
         from rcsub_quantum._device import IsingDevice

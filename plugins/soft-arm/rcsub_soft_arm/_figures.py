@@ -20,7 +20,7 @@ def draw(capacities: xr.Dataset, loops: xr.Dataset, arm: SoftArm) -> Figure:
     figure, axes = rcsub.new_figure(2, 3, size=(9.6, 5.8), height_ratios=(3, 2))
     holds = capacities["tau_state"].values
     for axis, task in zip(axes[0], capacities["task"].values, strict=False):
-        for key, label in (("capacity", "ideal"), ("capacity_40db", "40 dB")):
+        for key, label in (("capacity", "as judged"), ("capacity_ideal", "ideal")):
             scores = capacities[key].sel(task=task)
             [line] = axis.semilogx(holds, scores.median("seed"), label=label)
             axis.plot(holds, scores, ".", color=line.get_color(), alpha=0.4)

@@ -55,7 +55,7 @@ def _capacities(setup: rcsub.Setup, seeds: range) -> xr.Dataset:
     holds = FULL_HOLDS if setup.full else QUICK_HOLDS
     arms = [f"soft-arm:tau_state={hold}" for hold in holds]
     study = rcsub.compare(arms, TASKS, seeds=seeds, out=setup.store.path, jobs=setup.jobs)
-    cubes = {"capacity": study.scores, "capacity_40db": study.scores_40db}
+    cubes = {"capacity": study.scores, "capacity_ideal": study.scores_ideal}
     return xr.Dataset(
         {  # a run that diverged has no capacity
             key: (("tau_state", "task", "seed"), cube.sel(contender=arms).fillna(0).values)

@@ -2,7 +2,7 @@
 
 import math
 from functools import partial
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -112,6 +112,10 @@ class SoftArm(rcsub.Substrate):
         side = self.radii * np.array([-y, x]) / np.hypot(x, y)
         return np.hstack([centre_line + side, (centre_line - side)[:, ::-1]])
 
+    def starting_points(self) -> list[dict[str, Any]]:
+        """A soft arm that sways gently between linear sensors."""
+        return [{"tau_state": 2.0, "reverse_gain": 1.0, "amplitude": 0.08, "modulus": 3e4}]
+
     def build(self, n_inputs: int, rng: np.random.Generator) -> "Arm":
         from rcsub_soft_arm._device import Arm
 
@@ -119,6 +123,7 @@ class SoftArm(rcsub.Substrate):
         return Arm(
             labels=[f"bend{k}@{j + 1}" for j in range(self.samples) for k in range(self.sensors)],
             units="rad",
+            full_scale=math.pi / 2,  # a bend sensor works up to a right angle
             duration=self.tau_state * TICK,
             body=self._body(self.modulus * (1 + self.modulus_spread * rng.uniform(-1, 1))),
             pushes=self._pushes(n_inputs - 1),

@@ -27,6 +27,7 @@ class Column(rcsub.Device):
         weights: Current for a unit of input, or for an input spike, (channel, neuron), in nA.
         rate: Input spikes a ms at the top of the input's range; None if the input is a current.
         membrane, smoothing: The time constants of the membrane and of the readings, in ms.
+        noise: The standard deviation of a resting voltage, in mV.
         step, steps: The step in ms, and how many make one hold.
     """
 
@@ -39,6 +40,7 @@ class Column(rcsub.Device):
     offset: float
     membrane: float
     smoothing: float
+    noise: float
     step: float
     steps: int
 
@@ -68,21 +70,21 @@ class Column(rcsub.Device):
         size, channels = self._size, len(self.weights)
         rcsub.require_shapes(state, inputs, size, channels)
         if self.rate is None:
-            return self._fire(state, inputs, np.empty((0, 0, 0), np.bool_))
+            return self._fire(state, inputs, np.empty((0, 0, 0), np.bool_), rng)
         rates, rows = (
             np.empty((len(inputs), len(self.kinds))),
-            _BLOCK // (self.steps * channels) + 1,
+            1 if self.noise else _BLOCK // (self.steps * channels) + 1,  # in time order
         )
         for start in range(0, len(inputs), rows):
             block = inputs[start : start + rows]
             chance = self.rate * self.step * (1 + np.clip(block, -1, 1)) / 2
             kicks = rng.random((len(block), self.steps, channels)) < chance[:, None]
-            state, rates[start : start + rows] = self._fire(state, block, kicks)
+            state, rates[start : start + rows] = self._fire(state, block, kicks, rng)
         rates[np.isnan(inputs).any(axis=1)] = np.nan  # which would otherwise pass for silence
         return state, rates
 
     def _fire(
-        self, state: Floats, inputs: Floats, kicks: NDArray[np.bool_]
+        self, state: Floats, inputs: Floats, kicks: NDArray[np.bool_], rng: np.random.Generator
     ) -> tuple[Floats, Floats]:
         return fire(
             np.ascontiguousarray(state, np.float64),
@@ -90,7 +92,8 @@ class Column(rcsub.Device):
             kicks,
             (self.kinds, self.background, self.weights),
             self.synapses,
-            (self.membrane, self.smoothing, self.step, self.steps, self.offset),
+            (self.membrane, self.smoothing, self.step, self.steps, self.offset, self.noise),
+            rng if self.noise else None,
         )
 
     @property

@@ -27,7 +27,8 @@ def fire(
     kicks: NDArray[np.bool_],
     cells: tuple[NDArray[np.uint8], Floats, Floats],
     synapses: tuple[NDArray[np.uint32], NDArray[np.uint32], Floats],
-    constants: tuple[float, float, float, int, float],
+    constants: tuple[float, float, float, int, float, float],
+    rng: np.random.Generator | None,
 ) -> tuple[Floats, Floats]:
     """Hold each input in turn. Returns the last state, and the filtered spikes after each input.
 
@@ -36,7 +37,7 @@ def fire(
     """
     kinds, background, weights = cells
     first, target, laws = synapses
-    membrane, smoothing, step, steps, offset = constants
+    membrane, smoothing, step, steps, offset, noise = constants
     n, hold = len(kinds), step * steps
     rates = np.empty((len(inputs), n))
     last = state.copy()
@@ -49,6 +50,7 @@ def fire(
         for to in range(2):
             arrival[to, i] = REFRACTORY[kinds[i]] - DELAY[2 * kinds[i] + to]
     leak = math.exp(-step / membrane)
+    jitter = noise * math.sqrt(1.0 - leak * leak)
     fast, slow = math.exp(-step / CURRENT_DECAY[0]), math.exp(-step / CURRENT_DECAY[1])
     from_fast, from_slow = _potential(0, membrane, leak, fast), _potential(1, membrane, leak, slow)
 
@@ -72,6 +74,9 @@ def fire(
                 v[i] += from_fast * currents[0, i] + from_slow * currents[1, i]
                 currents[0, i] *= fast
                 currents[1, i] *= slow
+            if rng is not None:
+                for i in range(n):
+                    v[i] += jitter * rng.standard_normal()
 
             for i in range(n):
                 busy[i] = _passes(wait[i], step, arrival[0, i]) | _passes(

@@ -51,17 +51,17 @@ class Spiking(rcsub.Substrate):
         1.5, "Factor on the excitatory synapses.", ge=0, search=Range(0.1, 5, log=True)
     )
     inhibition: float = param(
-        0.5, "Factor on the inhibitory synapses.", ge=0, search=Range(0.1, 10, log=True)
+        10.0, "Factor on the inhibitory synapses.", ge=0, search=Range(0.1, 10, log=True)
     )
     membrane: float = param(0.03, "The membrane's time constant.", unit="s", ge=0.007)
     background: float = param(
-        15e-9,
+        12e-9,
         "Mean steady current; 15 nA reaches the threshold.",
         unit="A",
         search=Range(8e-9, 18e-9),
     )
     background_spread: float = param(
-        4e-10,
+        6e-9,
         "Neurons draw their steady current up to this far from the mean.",
         unit="A",
         ge=0,
@@ -71,7 +71,7 @@ class Spiking(rcsub.Substrate):
         "current", "Whether the input is a current, or the rate of a Poisson train."
     )
     current: float = param(
-        2e-8,
+        4e-8,
         "Largest current for a unit of input, or for one input spike.",
         unit="A",
         gt=0,
@@ -80,12 +80,11 @@ class Spiking(rcsub.Substrate):
     input_offset: float = param(0.0, "Added to the input before it becomes a current.")
     rate: float = param(40.0, "Poisson rate for an input of 1; at -1 it is 0.", unit="Hz", gt=0)
     driven: float = param(1.0, "Share of the neurons that each channel feeds.", gt=0, le=1)
-    smoothing: float = param(
-        0.04,
-        "Time constant of the filter on the spikes.",
-        unit="s",
-        gt=0,
-        search=Range(0.005, 0.2, log=True),
+    smoothing: float | None = param(
+        None, "Time constant of the filter on the spikes; by default the hold.", unit="s", gt=0
+    )
+    noise: float = param(
+        0.0, "Standard deviation of a resting neuron's voltage.", unit="V", ge=0, le=0.01
     )
     hold: float = param(
         0.03, "Time that one input is held.", unit="s", gt=0, search=Range(0.004, 0.05, log=True)
@@ -121,15 +120,30 @@ class Spiking(rcsub.Substrate):
         near = min(self.neurons, math.ceil(2 * min(self.reach, 1e6)) ** 3)
         return self.neurons * (600 + 50 * near) + 16 * self._steps()
 
-    def search_space(self) -> dict[str, Range]:
-        """The usual ranges, and a Poisson input's rate."""
+    def own_noise(self) -> dict[str, Any]:
+        return {"noise": 1e-4}
+
+    def table_notes(self) -> list[str]:
+        slow = (self.smoothing or 0) > self.hold
+        return (
+            ["a filter slower than its input gives it memory outside the neurons"] if slow else []
+        )
+
+    def search_space(self) -> dict[str, Any]:
+        """The usual ranges, and a Poisson input's rate.
+
+        No hold is shorter than the filter, whose memory would then pass for the neurons'.
+        """
         space = super().search_space()
+        if self.smoothing:
+            space["hold"] = Range(self.smoothing, 4 * self.smoothing, log=True)
         if self.coding == "spikes":
             space["rate"] = Range(20, 0.1 / self.step * (1 - 1e-9), log=True)
         return space
 
     def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:
         from rcsub_spiking._device import Column
+        from rcsub_spiking._kernel import REFRACTORY
 
         places = lattice(self.neurons, self.side)
         kinds = (rng.permutation(self.neurons) < round(self.inhibitory * self.neurons)).astype("u1")
@@ -141,6 +155,7 @@ class Spiking(rcsub.Substrate):
         return Column(
             labels=[f"{'EI'[kind]}{i}" for i, kind in enumerate(kinds.tolist())],
             units="Hz",
+            full_scale=_MS / min(REFRACTORY),  # no neuron fires faster
             duration=self.hold,
             places=places,
             kinds=kinds,
@@ -150,7 +165,8 @@ class Spiking(rcsub.Substrate):
             rate=self.rate / _MS if self.coding == "spikes" else None,
             offset=self.input_offset,
             membrane=self.membrane * _MS,
-            smoothing=self.smoothing * _MS,
+            smoothing=(self.smoothing or self.hold) * _MS,
+            noise=self.noise * _MS,
             step=self.hold * _MS / self._steps(),
             steps=self._steps(),
         )

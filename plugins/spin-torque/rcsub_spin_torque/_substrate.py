@@ -92,15 +92,15 @@ class SpinTorque(rcsub.Substrate):
     )
     frequency: float = param(1.8, "Microwave frequency, f.", unit="GHz", gt=0, le=1000)
     input_phase: float = param(
-        0.05,
+        0.36,
         "Microwave phase shift for a unit of weighted input.",
         unit="rad",
         ge=0,
-        search=Range(0.005, 0.5, log=True),
+        search=Range(0.01, 1.5, log=True),
     )
     input_field: float = param(0.0, "Field along x for a unit of weighted input.", unit="Oe", ge=0)
     hold: float = param(
-        3.33,
+        2.7,
         "Time that one input is held; under a microwave, the nearest whole number of periods.",
         unit="ns",
         ge=1e-4,
@@ -148,7 +148,15 @@ class SpinTorque(rcsub.Substrate):
         noise = 6 * self.devices * steps if self.temperature else 0
         return 8 * (80 * self.devices + 10 * steps + matrix + noise)
 
-    def search_space(self) -> dict[str, Range]:
+    def own_noise(self) -> dict[str, Any]:
+        """Room temperature. Without damping a spin does not feel it."""
+        return {"temperature": 300.0} if self.damping else {}
+
+    def mismatched_parameters(self) -> list[str]:
+        """The clock and the microwave's frequency are exact; currents, fields and sizes are not."""
+        return ["current", "field", "microwave", "input_field", "damping", "radius", "thickness"]
+
+    def search_space(self) -> dict[str, Any]:
         if self.microwave:
             return super().search_space()
         return {
@@ -158,6 +166,10 @@ class SpinTorque(rcsub.Substrate):
             "field_spread": Range(0, 480),
             "bias_spread": Range(0, 400),
         }
+
+    def starting_points(self) -> list[dict[str, Any]]:
+        """Firmly locked under a faint, quick input, which is nearly linear."""
+        return [{"current": 1.85, "microwave": 250.0, "input_phase": 0.07, "hold": 0.5}]
 
     def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:
         from rcsub_spin_torque._device import Constants, MacrospinArray
@@ -177,6 +189,7 @@ class SpinTorque(rcsub.Substrate):
         phase = np.linspace(0, 2 * np.pi * self._periods, 2 * steps + 1)
         return MacrospinArray(
             labels=[f"m{axis}{i}" for i in range(n) for axis in self.components],
+            full_scale=1.0,  # m is a unit vector
             duration=self._duration * 1e-9,
             static=static,
             microwave=microwave,

@@ -30,6 +30,7 @@ class Oscillator(rcsub.Device):
     feedback: float
     nonlinearity: float
     thermal: float
+    fluctuates: bool
     step: float
     steps: int
     delay: int
@@ -52,6 +53,7 @@ class Oscillator(rcsub.Device):
             np.ascontiguousarray(inputs, np.float64),
             self.mask,
             (*currents, self.nonlinearity, self.thermal, self.step, self.steps),
+            rng if self.fluctuates else None,
         )
         radii *= self.volts
         return state, radii

@@ -18,9 +18,11 @@ def gyrate(
     inputs: Floats,
     mask: Floats,
     constants: tuple[float, float, float, float, float, float, int],
+    rng: np.random.Generator | None,
 ) -> tuple[Floats, Floats]:
     """Play each input through the mask. Returns the last state, and r at the end of each slot.
 
+    With `rng`, heat kicks the core in the middle of each step, in place of the term c.
     `Oscillator` describes the arguments.
     """
     bias, offset, feedback, nonlinearity, thermal, step, steps = constants
@@ -37,7 +39,14 @@ def gyrate(
                 following = oldest + 1 if oldest + 1 < len(line) else 0
                 current = drive + feedback * 0.5 * (line[oldest] + line[following])
                 a, b, c = current - 1.0, 2.0 * (nonlinearity + current), 2.0 * thermal
-                power = _riccati(power, a, b, c, step)
+                if rng is None:
+                    power = _riccati(power, a, b, c, step)
+                else:
+                    kick = math.sqrt(thermal * step)
+                    along = math.sqrt(_riccati(power, a, b, 0.0, step / 2))
+                    along += kick * rng.standard_normal()
+                    power = along * along + (kick * rng.standard_normal()) ** 2
+                    power = _riccati(power, a, b, 0.0, step / 2)
                 line[oldest] = radius = math.sqrt(power)
                 oldest = following
             radii[t, slot] = radius

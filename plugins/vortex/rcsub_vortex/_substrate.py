@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import model_validator
 
 import rcsub
-from rcsub import Range, param
+from rcsub import Choice, Range, param
 
 
 class Vortex(rcsub.Substrate):
@@ -36,24 +36,29 @@ class Vortex(rcsub.Substrate):
 
     nodes: int = param(100, "Number of time slots for one input.", ge=1)
     slot: float = param(
-        3e-7, "Length of a slot.", unit="s", gt=0, search=Range(2e-9, 5e-7, log=True)
+        2e-6, "Length of a slot.", unit="s", gt=0, search=Range(1e-8, 2e-6, log=True)
     )
     damping: float = param(4e6, "Γ, the decay rate of r without current.", unit="1/s", gt=0)
     critical_current: float = param(4e-3, "I_c, where oscillation starts.", unit="A", gt=0)
     nonlinearity: float = param(2.0, "Q, the growth of damping with power.", ge=0)
     thermal_power: float = param(1e-4, "Mean r² that heat sustains without current.", ge=0, le=0.1)
-    current: float = param(4.5e-3, "Direct current.", unit="A", search=Range(3e-3, 1e-2))
+    fluctuations: bool = param(
+        False, "Whether that heat kicks the core at random, or acts by its mean."
+    )
+    current: float = param(9.2e-3, "Direct current.", unit="A", search=Range(3e-3, 1e-2))
     modulation: float = param(
-        3e-3,
+        4.4e-4,
         "Largest change of current for a unit of input.",
         unit="A",
         ge=0,
-        search=Range(2e-4, 6e-3, log=True),
+        search=Range(5e-5, 6e-3, log=True),
     )
-    input_offset: float = param(0.8, "Added to the input before the mask.", search=Range(0, 1.5))
-    mask: Literal["uniform", "binary"] = param("uniform", "Mask values: within ±1, or ±1.")
+    input_offset: float = param(0.0, "Added to the input before the mask.", search=Range(0, 3))
+    mask: Literal["uniform", "binary"] = param(
+        "uniform", "Mask values: within ±1, or ±1.", search=Choice("uniform", "binary")
+    )
     feedback: float = param(
-        6e-3,
+        -1e-2,
         "Current fed back for a delayed r of 1; 0 opens the loop.",
         unit="A",
         search=Range(-1e-2, 1e-2),
@@ -82,7 +87,12 @@ class Vortex(rcsub.Substrate):
 
     def idle_parameters(self) -> dict[str, str]:
         """Without feedback there is no delay, and each slot is solved exactly."""
-        return {} if self.feedback else dict.fromkeys(("shift", "step"), "feedback=0")
+        idle = ("shift",) if self.fluctuations else ("shift", "step")
+        return {} if self.feedback else dict.fromkeys(idle, "feedback=0")
+
+    def own_noise(self) -> dict[str, Any]:
+        heat = self.thermal_power
+        return {"fluctuations": True, "thermal_power": heat} if heat else {}
 
     @property
     def n_readings(self) -> int:
@@ -91,7 +101,7 @@ class Vortex(rcsub.Substrate):
     def working_bytes(self) -> int:
         return 100 * self.nodes + 32 * self._delay()
 
-    def search_space(self) -> dict[str, Range]:
+    def search_space(self) -> dict[str, Any]:
         """The usual ranges, with currents in proportion to I_c. An open loop stays open."""
         space = super().search_space()
         scale = self.critical_current / type(self).model_fields["critical_current"].default
@@ -100,6 +110,19 @@ class Vortex(rcsub.Substrate):
         if not self.feedback:
             del space["feedback"]
         return space
+
+    def starting_points(self) -> list[dict[str, Any]]:
+        """A nearly linear loop, and a current that swings across the threshold."""
+        currents = "current", "modulation", "feedback"
+        points = (2e-6, 2.2, (2.27, 0.079, -2.5)), (3e-7, 0.8, (1.125, 0.75, 1.5))
+        return [
+            {"slot": slot, "input_offset": offset}
+            | {
+                key: float(f"{share * self.critical_current:.3g}")
+                for key, share in zip(currents, shares, strict=True)
+            }
+            for slot, offset, shares in points
+        ]
 
     def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:
         from rcsub_vortex._device import Oscillator
@@ -111,6 +134,7 @@ class Vortex(rcsub.Substrate):
         return Oscillator(
             labels=[f"slot{i}" for i in range(self.nodes)],
             units="V",
+            full_scale=self.volts,  # the core at the disc's rim
             duration=self.nodes * self.slot,
             mask=mask * (self.modulation / self.critical_current),
             bias=self.current / self.critical_current,
@@ -118,6 +142,7 @@ class Vortex(rcsub.Substrate):
             feedback=self.feedback / self.critical_current,
             nonlinearity=self.nonlinearity,
             thermal=self.thermal_power,
+            fluctuates=self.fluctuations,
             step=self.damping * self.slot / steps,
             steps=steps,
             delay=self._delay(n_inputs),
@@ -132,8 +157,8 @@ class Vortex(rcsub.Substrate):
         return (self.nodes + self.shift) * self._steps(n_inputs) if self.feedback else 0
 
     def _steps(self, n_inputs: int = 1) -> int:
-        """Steps in one slot. Only the fed-back signal changes within a slot and needs them."""
-        if not self.feedback:
+        """Steps in one slot. Only the fed-back signal and the thermal kicks need them."""
+        if not self.feedback and not self.fluctuations:
             return 1
         swing = n_inputs * self._swing
         excess = abs(self.current - self.critical_current) + swing + abs(self.feedback) / 2

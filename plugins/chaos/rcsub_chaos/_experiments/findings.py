@@ -12,4 +12,4 @@ def above(quantity: str, measured: float, bound: float) -> Finding:
 
 
 def reported(quantity: str, measured: float) -> Finding:
-    return Finding(quantity, float(measured), True, "reported only")
+    return Finding(quantity, float(measured))

@@ -49,7 +49,7 @@ class Force(rcsub.Experiment):
         steps = 12 * _WAVE_PERIOD
         network, target = Chaotic(preset="sussillo2009"), four_sines(2 * steps)
         with rcsub.progress("FORCE", 2) as advance:
-            generator = rcsub.force(network, target[:steps], seed=setup.seed)
+            generator = rcsub.force(network, target[:steps], seed=setup.seed, check=False)
             advance()
             free = generator.run(steps)
             advance()
@@ -87,7 +87,9 @@ class LimitCycles(rcsub.Experiment):
         selected = np.repeat(_TOUR, _HOLD)
         with rcsub.progress("FORCE", 2) as advance:
             held = np.repeat(cues[:, None], teacher.shape[1], axis=1)
-            generator = rcsub.force(network, teacher, held, washout=200, seed=setup.seed)
+            generator = rcsub.force(
+                network, teacher, held, washout=200, seed=setup.seed, check=False
+            )
             advance()
             output = generator.run(len(selected), cues[selected]).output
             advance()

@@ -1,7 +1,7 @@
 """A chaotic network that is run in trials, each started by a cue."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import xarray as xr
@@ -60,6 +60,9 @@ class Cued(Recurrent):
 
     def _unit_input_weights(self, shape: tuple[int, int], rng: np.random.Generator) -> Floats:
         return rng.standard_normal(shape)
+
+    def own_noise(self) -> dict[str, Any]:
+        return {"noise": 0.001}
 
     def build(self, n_inputs: int, rng: np.random.Generator) -> "Network":
         return self.network(n_inputs, rng).with_noise(self.noise)

@@ -1,0 +1,85 @@
+"""Taking a device through a drive."""
+
+import bisect
+import copy
+
+import numpy as np
+
+from rcsub._base.arrays import Floats
+from rcsub._base.errors import DivergenceError, RcsubError
+from rcsub._base.seeds import stream
+from rcsub._devices.device import Device
+from rcsub._devices.drive import Drive, trial_slices
+
+BLOW_UP = 1e100
+"""Readings beyond this count as diverged: no unit makes them physical, and squares overflow."""
+
+
+class Pass:
+    """One device on its way through a drive, from a fresh state at `row`.
+
+    Another `start` changes only the initial states.
+    """
+
+    def __init__(
+        self,
+        device: Device,
+        drive: Drive,
+        seed: int,
+        start: int = 0,
+        row: int = 0,
+        noise: np.random.Generator | None = None,
+    ) -> None:
+        self.device, self.drive, self.row = device, drive, row
+        self.noise = copy.deepcopy(noise) if noise else stream(seed, "noise")
+        self._starts, self._rest = stream(seed, "initial state", start), None
+        self._trial_ends = [rows.stop for rows in trial_slices(drive.trial, len(drive.input))]
+        if drive.lead_in:
+            silence = np.full((drive.lead_in, drive.n_channels), -1.0)
+            self._rest, _ = advance(device, self._fresh_state(), silence, self.noise)
+        self.state = self._fresh_state()
+
+    def until(self, stop: int) -> Floats:
+        """Go on, and return the readings of the rows before `stop`."""
+        pieces = []
+        while self.row < stop:
+            trial_end = self._trial_ends[bisect.bisect(self._trial_ends, self.row)]
+            inputs = self.drive.scale(self.drive.input[self.row : min(stop, trial_end)])
+            self.state, readings = advance(self.device, self.state, inputs, self.noise, self.row)
+            self.row += len(inputs)
+            pieces.append(readings)
+            if self.row == trial_end < len(self.drive.input):
+                self.state = self._fresh_state()
+        if len(pieces) == 1:
+            return pieces[0]
+        return np.concatenate([np.empty((0, len(self.device.labels))), *pieces])
+
+    def _fresh_state(self) -> Floats:
+        return self.device.initial_state(self._starts) if self._rest is None else self._rest
+
+
+def respond(device: Device, drive: Drive, seed: int, start: int = 0) -> Floats:
+    """Return a device's readings for a drive. Another `start` changes only the initial state."""
+    return Pass(device, drive, seed, start).until(len(drive.input))
+
+
+def advance(
+    device: Device, state: Floats, inputs: Floats, rng: np.random.Generator, first_step: int = 0
+) -> tuple[Floats, Floats]:
+    """`device.run`, with its readings checked for shape and for a blow-up."""
+    with np.errstate(all="ignore"):
+        state, readings = device.run(state.copy(), inputs.copy(), rng)
+    readings = np.asarray(readings, dtype=np.float64)
+    if readings.shape != (expected := (len(inputs), len(device.labels))):
+        raise RcsubError(
+            f"{type(device).__name__}.run must return readings of shape {expected}, one row an "
+            f"input and one column a label, but they are {readings.shape}. Mend the plugin."
+        )
+    if not -BLOW_UP < readings.min() <= readings.max() < BLOW_UP:
+        step, node = np.argwhere(~(np.abs(readings) < BLOW_UP))[0]
+        raise DivergenceError(
+            f"The simulation diverged: reading {device.labels[node]} must stay finite, but it is "
+            f"{readings[step, node]:.3g} at step {first_step + step}. Lower the gain, input or "
+            "time step."
+        )
+    return state, readings

@@ -1,0 +1,26 @@
+"""Choosing validation rows that represent the training rows, however those are ordered."""
+
+import numpy as np
+
+from rcsub._base.arrays import Floats, Indices
+
+
+def stratified_order(targets: Floats, share: float) -> Indices:
+    """Order the rows so that their last `share` holds the last `share` of each class.
+
+    A class is the rows with one target, and those too rare to spare a row count as one. So the
+    rows of a series stay as they are. Rows that are sorted by their target give up evenly spaced
+    ones instead, since the last would lie beyond all others.
+    """
+    _, classes, sizes = np.unique(targets, axis=0, return_inverse=True, return_counts=True)
+    classes = np.where(share * sizes[classes.ravel()] < 1, -1, classes.ravel())
+    steps, lateness = np.diff(targets, axis=0), np.empty(len(targets))
+    is_sorted = ((steps >= 0).all(axis=0) != (steps <= 0).all(axis=0)).any()
+    for label in np.unique(classes):
+        rows = np.flatnonzero(classes == label)
+        places = np.arange(len(rows)) + 0.5
+        lateness[rows] = (
+            (places * share + 0.5) % 1 if is_sorted and label < 0 else places / len(rows)
+        )
+    rank = np.argsort(np.argsort(lateness, kind="stable"))
+    return np.argsort(rank >= len(targets) - round(share * len(targets)), kind="stable")

@@ -1,0 +1,46 @@
+"""Yardsticks: what a task scores without a reservoir. They stand in its table, unranked."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The same readout on recent inputs.
+
+    Attributes:
+        name, description: Of its row in the table.
+        first_delay: The age of the newest input that it sees.
+        most_taps: How many past inputs it may use; by default as many as the readout's width.
+        ceiling: Whether it is the most that any readout of that width can reach.
+    """
+
+    name: str = "linear"
+    description: str = "the same readout on past inputs, their number chosen on validation rows"
+    first_delay: int = 0
+    most_taps: int | None = None
+    ceiling: bool = False
+
+
+@dataclass(frozen=True)
+class Polynomial:
+    """The same readout on recent inputs and their products. The attributes are a `Baseline`'s."""
+
+    name: str = "polynomial"
+    description: str = (
+        "the same readout on past inputs and their products, the shape chosen on validation rows"
+    )
+    first_delay: int = 0
+    most_taps: int | None = None
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """The same readout on what came `horizon` steps after the most similar training inputs."""
+
+    horizon: int
+    name: str = "nearest-neighbour"
+    description: str = "the same readout on what followed the most similar training inputs"
+
+
+Yardstick: TypeAlias = Baseline | Polynomial | Neighbours
