@@ -72,9 +72,9 @@ def test_a_file_s_classes_reach_workers_and_their_runs_are_reused_until_it_is_ed
         assert ran.returncode == 0 and "failed" not in ran.stdout, ran.stderr
         return ran.stderr.split(" runs computed")[0].split()[-1]
 
-    assert [counts(), counts()] == ["6", "0"]
+    assert [counts(), counts()] == ["8", "0"]
     Path("my lab/law.py").write_text("GAIN = 0.25\n")
-    assert counts() == "6"
+    assert counts() == "8"
 
 
 def test_an_edit_takes_effect_in_the_same_process(model):
@@ -130,8 +130,8 @@ def test_the_command_line_gives_a_file_s_tuned_class_in_its_typed_form(model, cl
         "-t",
         "narma2",
         *SHORT,
-        "--tune",
-        3,
+        "--tune=3",
+        "--searches=1",
         "--jobs",
         1,
         "--json",

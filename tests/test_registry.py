@@ -58,7 +58,7 @@ def test_an_edited_plugin_gets_no_old_number_and_its_store_outlives_it(site, cli
     importlib.reload(sys.modules["edited"])
     registry.cache_clear()
     after = cli(*command).json
-    assert (after["computed"], after["reused"]) == (1, 1)
+    assert (after["computed"], after["reused"]) == (1, 2)
     assert after["rows"][0]["median"] != before["rows"][0]["median"]
 
     (site / "edited-1.0.dist-info" / "entry_points.txt").unlink()
@@ -149,7 +149,7 @@ print(result.computed, result.rows[0].failed)
 def test_a_script_needs_no_main_guard_and_its_runs_are_reused(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     outputs = [python("script.py", cwd=tmp_path) for _ in range(2)]
-    assert [output.stdout for output in outputs] == ["4 0\n", "0 0\n"], outputs[0].stderr
+    assert [output.stdout for output in outputs] == ["6 0\n", "0 0\n"], outputs[0].stderr
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,9 @@ def draw_network():
 def draw_memory(recording):
     contenders = {"recording": recording, "recorded drive": RECORDED_DRIVE, "default": "nanowire"}
     figure, (axes,) = rcsub.new_figure(1, 2, size=(8.4, 3), sharey=True)
-    for axis, snr, title in zip(axes, (None, 40), ("Ideal readings", "At 40 dB"), strict=True):
+    for axis, snr, title in zip(
+        axes, ("ideal", None), ("Ideal readings", "As judged"), strict=True
+    ):
         result = rcsub.compare(contenders, "memory", snr=snr, jobs=1, show_progress=False)
         for name in contenders:
             seeds = [None] if name == "recording" else range(10)

@@ -32,7 +32,9 @@ disc.set(aspect=1, xlim=(-1.95, 1.95), ylim=(-1.6, 1.1), title="The free layer, 
 disc.set_axis_off()
 
 inputs = [0, 0, 0, 0, 1, -1, 0.3]
-vortex = rcsub.substrate("vortex", nodes=30)
+vortex = rcsub.substrate(
+    "vortex:slot=3e-7,current=4.5e-3,modulation=3e-3,input_offset=0.8,feedback=6e-3", nodes=30
+)
 envelope = rcsub.simulate(vortex, inputs).states.values[4:]
 for n, (s, volts) in enumerate(zip(inputs[4:], envelope, strict=True)):
     times = (30 * n + np.arange(1, 31)) * vortex.slot

@@ -95,7 +95,10 @@ def _with(row: Row, values: Values) -> Source:
 def _concluded(row: Row, searches: list[list[Trial]]) -> Row:
     record, space = row.record.model_copy(deep=True), row.source.open_ranges()
     best = [min(trials, key=lambda trial: trial.loss).values for trials in searches]
-    record.chosen = [{k: v for k, v in values.items() if v is not None} for values in best]
+    record.chosen = [
+        {k: v if isinstance(v, str) else float(v) for k, v in values.items() if v is not None}
+        for values in best
+    ]
     edges = (k for chosen in record.chosen for k, v in chosen.items() if space[k].at_edge(v))
     record.at_edge = list(dict.fromkeys(edges))
     failed = sum(all(math.isinf(trial.loss) for trial in trials) for trials in searches)

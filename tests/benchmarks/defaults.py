@@ -7,9 +7,10 @@ A default should show nonlinear computation, so the first and the fourth count t
 pass 0.7. The loss rises by the share of devices that remember their start after the washout.
 
 Two searches of 40 trials run on three seeds. Their best three, rounded to two digits, meet the
-present default on eight further seeds. The winner must beat the baseline on narma2. Each of its
-parameters then goes back to its present value
-unless that costs 0.02. No study can ask for any of these seeds.
+present default on eight further seeds. No study can ask for any of these seeds. A winner must beat
+the baseline on those same two figures. Where none does, the loss has only traded away what the
+device can do for a task that it cannot, and the default stays. Each of the winner's parameters goes
+back to its present value unless that costs 0.02.
 
 Only numbers are searched, so that a default stays the same kind of model, and `LIMITS` keeps it
 safe when a user changes another parameter.
@@ -38,7 +39,6 @@ LIMITS = {
     # Own matrices are used without a leak, and a network without bias must still have echo states.
     "esn": {"leak": None, "spectral_radius": rcsub.Range(0.1, 0.97)},
     "photonic": {"gain": rcsub.Range(0.3, 0.95)},  # stable at every phase
-    "soft-arm": {"reverse_gain": None},  # with linear sensors it cannot do XOR
     "vortex": {"current": rcsub.Range(4.1e-3, 1e-2)},  # it oscillates without feedback too
 }
 JUDGED = Measurement(WIDTH, floor=FLOOR)
@@ -107,8 +107,9 @@ def choose(name):
     best = sorted(trials, key=lambda trial: trial.loss)[:FINALISTS]
     rounded = [{k: type(v)(f"{v:.2g}") for k, v in trial.values.items()} for trial in best]
     finals = [(*loss(substrate, values, SEEDS[3:]), values) for values in [starts[0], *rounded]]
-    bar = np.median([linear(seed)[0] for seed in SEEDS[3:]])
-    able = [final for final in finals if final[1] is not None and np.median(final[1][:, 0]) < bar]
+    bars = np.median([linear(seed) for seed in SEEDS[3:]], axis=0)
+    scored = [final for final in finals if final[1] is not None]
+    able = [f for f in scored if (np.median(f[1], axis=0)[[0, 3]] < bars[[0, 3]]).all()]
     chosen = winner = min(able or finals[:1], key=lambda final: final[0])
     for key, present in starts[0].items():
         if chosen[2][key] != present:

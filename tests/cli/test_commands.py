@@ -38,12 +38,14 @@ def test_bare_compare_runs_the_five_and_then_nothing(cli):
     first = cli("compare", *SHORT, "--json").json
     names = {"esn", "mass-spring", "photonic", "spin-torque", "quantum", "linear"}
     pairs = {(row["contender"], row["task"]) for row in first["rows"]}
-    assert pairs == {(name, task) for name in names for task in ("narma10", "memory")}
+    assert pairs == {(name, task) for name in names for task in ("narma10", "memory")} | {
+        ("polynomial", "narma10")
+    }
     for row in first["rows"]:
         assert (row["features"], row["failed"], len(row["scores"])) == (100, 0, 2)
         assert row["low"] <= row["median"] == np.median(row["scores"]) <= row["high"]
     again = cli("compare", *SHORT)
-    assert "0 runs computed and 24 reused" in again.err
+    assert "0 runs computed and 26 reused" in again.err
     assert cli("show").out == again.out
     assert cli("show", "--json").json["rows"] == first["rows"]
 
@@ -101,7 +103,7 @@ def test_simulate_a_file_and_a_task(cli):
     rows = cli(
         "compare", "states.zarr", "-t", "sine-square", "-t", "target", *SHORT, "--json"
     ).json["rows"]
-    assert [row["features"] for row in rows] == [5] * 4
+    assert [row["features"] for row in rows] == [5] * 6
 
 
 def test_describe(cli):
@@ -149,8 +151,9 @@ def test_reproduce(cli, site, tmp_path):
         "heads",
         3,
         0.5,
-        True,
+        None,  # it has no criterion
     )
+    assert "yes" not in cli("reproduce", "coin", "--seed", 2, "--full").out
     assert xr.open_zarr("study.zarr/coin/tosses")["n"] == 3
     cli("reproduce", "coin")
     assert {file.name for file in tmp_path.glob("figures/*")} == {"coin.png", "coin-full-seed2.png"}
@@ -163,7 +166,7 @@ def test_a_new_plugin_passes_its_own_tests(cli, tmp_path):
     assert cli("plugin", "new", "my-device").code == 2
     folder = tmp_path / "my-device"
     tested = python("-m", "pytest", "-q", site=[folder / "src"], cwd=folder)
-    assert "13 passed" in tested.stdout, tested.stdout
+    assert "14 passed" in tested.stdout, tested.stdout
     assert cli("plugin", "check", "esn:input_scale=0").code == 1
 
 

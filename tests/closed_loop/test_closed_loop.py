@@ -77,10 +77,14 @@ def test_an_escape_is_reported_and_scored():
     )
     wild = {"wild": "esn:size=100,input_scale=1e-3"}
     result = quick(
-        wild, ["mackey-glass-free", "lorenz:lyapunov_times=2"], ridge=0, split=(100, 300, 200)
+        wild,
+        ["mackey-glass-free", "lorenz:lyapunov_times=2"],
+        ridge=0,
+        split=(100, 300, 200),
+        snr="ideal",
     )
     assert result.rows[0].failed and "escaped" in str(result)
-    assert result.rows[2].failed == 0 and result.rows[2].median < 1
+    assert result.rows[3].failed == 0 and result.rows[3].median < 1
 
 
 def test_force_learns_a_sine_from_its_own_output():
@@ -100,10 +104,10 @@ def test_aligned_error():
 
 def test_a_network_generates_lorenz_and_mackey_glass():
     lorenz = "esn:size=200,spectral_radius=0.15,input_scale=0.2,bias=1.25,leak=0.54"
-    esn, linear = quick(lorenz, "lorenz:starts=2", split=None, seeds=1).rows
-    assert esn.median > 15 and esn.median_by["40db"] < 5 and linear.median < 1
+    esn, polynomial, linear = quick(lorenz, "lorenz:starts=2", split=None, seeds=1).rows
+    assert esn.median_by["ideal"] > 15 and esn.median < 5 < polynomial.median and linear.median < 1
     glass = "esn:size=200,spectral_radius=0.8,input_scale=0.6,bias=0.6,leak=0.4"
-    assert quick(glass, "mackey-glass-free", split=None, seeds=1).rows[0].median < 0.02
+    assert quick(glass, "mackey-glass-free", split=None, seeds=1, snr="ideal").rows[0].median < 0.02
 
 
 def test_test_rows_do_not_choose_the_penalty():

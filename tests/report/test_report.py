@@ -149,7 +149,7 @@ def test_methods_claim_nothing_that_did_not_run():
     result = quick(trials, split=None, tune=2, searches=2, snr=[20, "ideal"])
     text = " ".join(methods(result.study, result.tables))
     assert "300 training and 150 test examples in the first trial" in text
-    assert "No parameter was tuned" in text and "No noise was added" in text
+    assert "No parameter was tuned" in text and "Other tables have none" in text
     assert "search" not in text and "Simulated" not in text
 
 

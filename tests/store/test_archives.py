@@ -90,7 +90,7 @@ def test_a_schema_fault(store):
 
 
 def test_rerun_reports_the_difference(store):
-    assert list(verify(store, rerun=True).differences.values()) == [0, 0]
+    assert list(verify(store, rerun=True).differences.values()) == [0] * 3
     group = rewrite(store, score=2 * rcsub.load(store).rows[0].median)
     found = verify(store, rerun=True)
     assert list(found.faults) == [group] and found.differences[group] == pytest.approx(0.5)

@@ -59,7 +59,7 @@ summary = xarray.open_zarr(root / "summary")
 print(summary.sizes["run"], int(summary["score"].isnull().sum()))
 """
     opened = python("-W", "error", "-c", script)
-    assert (opened.stdout, opened.stderr) == ("6 2\n", "")
+    assert (opened.stdout, opened.stderr) == ("8 2\n", "")
 
 
 def test_a_foreign_folder_is_never_touched(tmp_path):
@@ -156,7 +156,7 @@ def test_an_interrupted_study_holds_whole_runs_and_continues(tmp_path, cli, how)
     assert cli("verify").code == 0
     assert "finish it" in cli("show").err
     resumed = cli(*COMPARE[2:], "--seeds", 6, "--jobs", 1).json
-    assert resumed["reused"] >= 4 and resumed["computed"] + resumed["reused"] == 12
+    assert resumed["reused"] >= 4 and resumed["computed"] + resumed["reused"] == 18
     assert not list(tmp_path.glob("study.zarr/.*"))
 
 
@@ -168,4 +168,4 @@ def test_two_processes_write_one_store(tmp_path):
         first, second = (json.loads(process.communicate(timeout=200)[0]) for process in (a, b))
     assert first["rows"][0]["scores"] == second["rows"][0]["scores"][:15]
     assert rcsub.verify(tmp_path / "study.zarr", show_progress=False).ok
-    assert xr.open_zarr(tmp_path / "study.zarr/summary").sizes["run"] == 40
+    assert xr.open_zarr(tmp_path / "study.zarr/summary").sizes["run"] == 60

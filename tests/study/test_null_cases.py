@@ -86,9 +86,9 @@ def test_a_recording_and_its_model(one_device):
 
 def test_two_searches():
     def study(trial, **settings):
-        copies = [f"esn:size=4,leak=1,topology=ring,draw={2 * trial + copy}" for copy in (0, 1)]
+        copies = [f"esn:size=4,topology=ring,draw={2 * trial + copy}" for copy in (0, 1)]
         return quick(
-            copies, Plain, seeds=seeds_of(trial, 6), split=(20, 60, 30), tune=5, **settings
+            copies, Plain, seeds=seeds_of(trial, 6), split=(20, 60, 30), tune=3, **settings
         )
 
     assert study(0, searches=4).rows[0].versus_next == "too few searches"

@@ -46,7 +46,7 @@ def test_grids_with_a_dry_run_that_foretells_them(study, cli):
     }
     on_disk = sum(-(-f.stat().st_size // 4096) or 1 for f in (study.parent / "out.zarr").rglob("*"))
     assert dry["disk_bytes"] == pytest.approx(4096 * on_disk, rel=0.2)
-    assert "48 stored already" in cli("run", study, "--dry-run").out
+    assert "60 stored already" in cli("run", study, "--dry-run").out
     assert cli("report", study.parent / "out.zarr", "--assets", "a").code == 0
     assert rcsub.load(study.parent / "out.zarr").study.title == "Größe"
     drawn = " ".join(file.name for file in study.parent.parent.glob("a/*.pdf"))

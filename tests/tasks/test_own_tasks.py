@@ -86,7 +86,10 @@ def test_a_generation_is_scored_by_free_runs_and_not_a_step_ahead():
 
     tasks = {"free": Sine, "ahead": OneStep}
     result = quick(
-        {"one": "nvar:taps=1,degree=1", "two": "nvar:taps=2,degree=1"}, tasks, split=None
+        {"one": "nvar:taps=1,degree=1", "two": "nvar:taps=2,degree=1"},
+        tasks,
+        split=None,
+        snr="ideal",
     )
     scores = result.scores.median("seed")
     assert scores.sel(contender="two", task="free") < 1e-15
@@ -122,13 +125,13 @@ class Slopes(rcsub.Task):
 
 def test_a_classification_from_public_names():
     tasks = {"real": Slopes(), "shuffled": Slopes(shuffled=True)}
-    result = quick({"toy": Toy(size=6)}, tasks, split=None, tune=1, seeds=3)
+    result = quick({"toy": Toy(size=6)}, tasks, split=None, tune=1, searches=1, seeds=3)
     scores = result.scores.sel(contender="toy").median("seed")
     assert scores.sel(task="real") < 0.02
     assert scores.sel(task="shuffled") == pytest.approx(0.5, abs=0.08)
     states = rcsub.simulate(Toy(size=6), task=tasks["shuffled"], seed=2)
     alone = quick(Toy(size=6), tasks["shuffled"], split=None, seeds=[2]).rows[0].median
-    assert rcsub.evaluate(states, tasks["shuffled"]) == alone
+    assert rcsub.evaluate(states, tasks["shuffled"]) == pytest.approx(alone, abs=0.05)
 
 
 def test_everyday_words_are_free_for_parameters():

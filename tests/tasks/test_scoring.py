@@ -84,7 +84,7 @@ def test_the_target_is_the_same_in_whatever_unit_the_input_came():
     u = RNG(0).uniform(0, 0.5, 2000)
     expected = rcsub.task("narma10").targets(u[:, None])[-600:]
     for raw, tolerance in ((u, 0), (4 * u - 1, 1e-12), (7 + 3 * u, 0.01)):  # by extremes
-        score = rcsub.evaluate(rcsub.simulate(Toy(), raw), "narma10")
+        score = rcsub.evaluate(rcsub.simulate(Toy(), raw, input_range=(-1, 1)), "narma10")
         np.testing.assert_allclose(score.target[:, 0], expected, atol=tolerance, rtol=0)
 
 

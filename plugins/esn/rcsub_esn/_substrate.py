@@ -8,6 +8,9 @@ from pydantic import model_validator
 import rcsub
 from rcsub import ArrayParam, Choice, Range, param
 
+_LARGEST_ORTHOGONAL = 500
+"""A larger dense W would take most of a search's time."""
+
 _REPLACES = {
     "weights": ("spectral_radius", "density", "topology"),
     "input_weights": ("input_scale",),
@@ -43,7 +46,7 @@ class ESN(rcsub.Substrate):
     topology: Literal["random", "ring", "orthogonal"] = param(
         "random",
         "W is sparse and normal, one cycle of equal weights, or a random rotation.",
-        search=Choice("random", "ring"),
+        search=Choice("random", "ring", "orthogonal"),
     )
     weights: ArrayParam | None = param(
         None, "Your own W, (size, size), used as given; row i holds the weights into unit i."
@@ -83,16 +86,18 @@ class ESN(rcsub.Substrate):
 
     def search_space(self) -> dict[str, Any]:
         space = super().search_space()
+        if self.size > _LARGEST_ORTHOGONAL and "topology" in space:
+            space["topology"] = Choice("random", "ring")
         if "density" in self.given:  # which only a random W has
             space.pop("topology", None)
         return space
 
     def starting_points(self) -> list[dict[str, Any]]:
-        """A nearly linear ring, a mildly nonlinear one, and a strongly driven, leaky network."""
+        """A nearly linear ring, a mildly nonlinear rotation, and a strongly driven, leaky network."""
         keys = "topology", "spectral_radius", "leak", "input_scale", "bias"
         points = [
             ("ring", 0.99, 1.0, 0.02, 0.0),
-            ("ring", 0.9, 0.9, 0.2, 0.25),
+            ("orthogonal", 1.07, 1.0, 0.19, 0.58),
             ("random", 0.8, 0.5, 1.0, 0.8),
         ]
         return [dict(zip(keys, point, strict=True)) for point in points]

@@ -33,9 +33,7 @@ class Nanowire(rcsub.Substrate):
 
     name = "nanowire"
     size_parameters = ("probes",)
-    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "milano2022": {"wires": 1500, "bias": 4.0, "amplitude": 1.2, "hold": 1.5}
-    }
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"milano2022": {"wires": 1500}}
 
     probes: int = param(100, "Number of floating electrodes.", ge=1)
     wires: int | None = param(
@@ -50,12 +48,12 @@ class Nanowire(rcsub.Substrate):
     k_d: float = param(0.5, "Rate of depression at 0 V.", unit="1/s", gt=0)
     eta_p: float = param(10.0, "Growth of ln k_p with voltage.", unit="1/V", ge=0)
     eta_d: float = param(1.0, "Fall of ln k_d with voltage.", unit="1/V", ge=0)
-    bias: float = param(3.4, "A source's voltage at zero input.", unit="V", search=Range(1, 8))
+    bias: float = param(4.0, "A source's voltage at zero input.", unit="V", search=Range(1, 8))
     amplitude: float = param(
-        0.56, "Its change for a unit of input.", unit="V", gt=0, search=Range(0.1, 4, log=True)
+        1.2, "Its change for a unit of input.", unit="V", gt=0, search=Range(0.1, 4, log=True)
     )
     hold: float = param(
-        0.47, "Time that one input is held.", unit="s", gt=0, search=Range(0.03, 3, log=True)
+        1.5, "Time that one input is held.", unit="s", gt=0, search=Range(0.03, 3, log=True)
     )
     tolerance: float = param(
         1.0, "The most that one step may change the logarithm of a conductance or a rate.", ge=1e-4
@@ -94,8 +92,8 @@ class Nanowire(rcsub.Substrate):
         return self._wires * crossings * (2000 + crossings * math.isqrt(self._wires))
 
     def starting_points(self) -> list[dict[str, Any]]:
-        """A faint drive, which is nearly linear, and a strong, slow one."""
-        return [{"amplitude": 0.15}, {"bias": 4.0, "amplitude": 1.2, "hold": 1.5}]
+        """A faint, quick drive, which is nearly linear."""
+        return [{"bias": 3.4, "amplitude": 0.56, "hold": 0.47}]
 
     def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:
         from rcsub_nanowire._device import WireNetwork

@@ -66,6 +66,9 @@ class PhotonicChip(rcsub.Substrate):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.length > 1:
+            requirement, found = "be at most 1 m, to fit on a chip", f"{self.length:g} m"
+            raise rcsub.must("length", requirement, found, "Give length in m, as in 0.02")
         if (loss := self.loss * self.length) > MOST_LOSS:
             raise rcsub.must(
                 "The loss of one waveguide, loss × length,",

@@ -51,17 +51,17 @@ class Spiking(rcsub.Substrate):
         1.5, "Factor on the excitatory synapses.", ge=0, search=Range(0.1, 5, log=True)
     )
     inhibition: float = param(
-        10.0, "Factor on the inhibitory synapses.", ge=0, search=Range(0.1, 10, log=True)
+        0.5, "Factor on the inhibitory synapses.", ge=0, search=Range(0.1, 10, log=True)
     )
     membrane: float = param(0.03, "The membrane's time constant.", unit="s", ge=0.007)
     background: float = param(
-        12e-9,
+        15e-9,
         "Mean steady current; 15 nA reaches the threshold.",
         unit="A",
         search=Range(8e-9, 18e-9),
     )
     background_spread: float = param(
-        6e-9,
+        4e-10,
         "Neurons draw their steady current up to this far from the mean.",
         unit="A",
         ge=0,
@@ -71,7 +71,7 @@ class Spiking(rcsub.Substrate):
         "current", "Whether the input is a current, or the rate of a Poisson train."
     )
     current: float = param(
-        4e-8,
+        2e-8,
         "Largest current for a unit of input, or for one input spike.",
         unit="A",
         gt=0,

@@ -45,7 +45,7 @@ class Vortex(rcsub.Substrate):
     fluctuations: bool = param(
         False, "Whether that heat kicks the core at random, or acts by its mean."
     )
-    current: float = param(9.2e-3, "Direct current.", unit="A", search=Range(3e-3, 1e-2))
+    current: float = param(9.2e-3, "Direct current.", unit="A", search=Range(3.6e-3, 1e-2))
     modulation: float = param(
         4.4e-4,
         "Largest change of current for a unit of input.",

@@ -166,7 +166,7 @@ def test_a_delayed_input_halves_the_error_and_is_named_at_any_depth():
 def test_ten_layers_of_ten_remember_more_than_one_of_a_hundred():
     layer = substrate("esn:spectral_radius=0.9,input_scale=0.1,bias=0,density=1")
     contenders = {"deep": substrate("series", parts=[layer] * 10), "flat": layer}
-    result = quick(contenders, "memory", split=None, seeds=5)
+    result = quick(contenders, "memory", split=None, seeds=5, snr="ideal")
     assert [part.size for part in result.best("deep").parts] == [10] * 10
     deep, flat = result.scores.sel(contender=["deep", "flat"]).median("seed").values.ravel()
     assert deep >= 1.3 * flat
@@ -204,15 +204,15 @@ def test_each_part_gives_up_its_share_in_its_own_order():
 
 def test_every_part_is_tuned_but_for_what_was_typed(tmp_path):
     spec = "series:parts=delayed+photonic,parts.0.inner.leak=0.9"
-    result = quick({"a": spec}, features=10, tune=8, out=tmp_path)
+    result = quick({"a": spec}, features=10, tune=8, searches=1, out=tmp_path)
     [tuned] = result.to_dict()["rows"][0]["tuned"]
-    assert tuned.keys() >= {"parts.0.delay", "parts.0.inner.bias", "parts.1.gain"}
-    assert "parts.0.inner.leak" not in tuned and tuned["parts.0.delay"] % 1 == 0
+    assert tuned.keys() >= {"parts.0.inner.topology", "parts.0.inner.bias", "parts.1.gain"}
+    assert "parts.0.inner.leak" not in tuned
     best = rcsub.load(tmp_path).best()
     assert best == result.best() and best.parts[1].gain == tuned["parts.1.gain"]
     assert (
         list(rcsub.verify(tmp_path, rerun=True, show_progress=False).differences.values())
-        == [0] * 4
+        == [0] * 6
     )
 
 

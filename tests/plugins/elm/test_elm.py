@@ -22,5 +22,5 @@ def test_it_remembers_its_taps_and_nothing_more(taps):
 
 def test_it_fits_a_static_nonlinearity_that_the_baseline_cannot():
     task = rcsub.task("custom", input=U, target=U[:, 0] * U[:, 1])
-    elm, linear = quick("elm", task, split=None).rows
+    elm, _, linear = quick("elm", task, split=None, snr="ideal").rows
     assert elm.median < 1e-6 and linear.median > 0.9

@@ -136,8 +136,8 @@ def test_replacing_one_matrix_leaves_the_other_draws_alone():
     ("arrays", "searched"),
     [
         ({"weights": np.eye(7)}, {"leak", "input_scale", "bias"}),
-        ({"input_weights": np.ones(7)}, {"leak", "spectral_radius", "bias"}),
-        ({"bias_weights": np.ones((1, 7))}, {"leak", "spectral_radius", "input_scale"}),
+        ({"input_weights": np.ones(7)}, {"leak", "spectral_radius", "bias", "topology"}),
+        ({"bias_weights": np.ones((1, 7))}, {"leak", "spectral_radius", "input_scale", "topology"}),
     ],
 )
 def test_an_array_fixes_the_size_and_ends_the_search_for_what_it_replaces(arrays, searched):

@@ -121,7 +121,7 @@ def test_the_readings_converge_as_modes_are_added():
 
 def test_the_cameras_see_the_slope_of_the_surface():
     inputs, x, y, e = rng().uniform(-1, 1, (5, 1)), 0.3 * centres(10), 0.2 * centres(10), 1e-7
-    device = Liquid().device()
+    device = Liquid(aperture=0.02).device()
     state, glints = from_rest(device, inputs)
     along = (device.surface(state, x + e, y) - device.surface(state, x - e, y)) / (2 * e)
     across = (device.surface(state, x, y + e) - device.surface(state, x, y - e)) / (2 * e)
@@ -150,7 +150,9 @@ def test_a_linear_camera_cannot_do_xor():
 
 
 def test_the_lyapunov_exponent_is_half_the_damping():
-    exponent = rcsub.lyapunov_exponent(Liquid(viscosity=0).device(), rng().uniform(-1, 1, 500))
+    exponent = rcsub.lyapunov_exponent(
+        Liquid(viscosity=0, hold=0.75).device(), rng().uniform(-1, 1, 500)
+    )
     assert exponent == pytest.approx(-0.8 * 0.75, rel=1e-3)
 
 

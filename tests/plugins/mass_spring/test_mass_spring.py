@@ -83,7 +83,7 @@ def test_energy_is_conserved_without_damping():
 
 
 def test_energy_changes_by_input_power_less_dissipation():
-    device = MassSpring(hold=0.001, mass=2).device()
+    device = MassSpring(hold=0.001, mass=2, drag=3).device()
     states = [device.initial_state(rng())]
     for _ in range(500):
         states.append(device.run(states[-1], np.ones((1, 1)), rng())[0])
@@ -118,7 +118,7 @@ def test_a_body_cut_from_its_anchors_keeps_its_momenta():
 
 @pytest.mark.parametrize("mode", [0, 20, -1])
 def test_small_motions_follow_the_normal_modes(mode):
-    device = MassSpring(**LOSSLESS, step=0.001).device()
+    device = MassSpring(**LOSSLESS, hold=0.2, step=0.001).device()
     _, direction, _, _ = geometry(device, np.zeros(112))
     rigidity = np.zeros((78, 30, 2))
     rigidity[range(78), device.ends[:, 0]] = -direction
@@ -133,7 +133,9 @@ def test_small_motions_follow_the_normal_modes(mode):
 
 
 def test_every_term_agrees_with_an_adaptive_solver():
-    device = MassSpring(masses=9, mass=0.7, input_offset=0.3, step=5e-4).device(n_inputs=2)
+    device = MassSpring(masses=9, mass=0.7, input_offset=0.3, drag=3, hold=0.2, step=5e-4).device(
+        n_inputs=2
+    )
     state, inputs = device.initial_state(rng()), rng(1).uniform(-1, 1, (5, 2))
     readings = device.run(state, inputs, rng())[1]
 
@@ -185,7 +187,7 @@ def test_the_published_network_has_its_size_and_ranges():
 
 @pytest.mark.parametrize(("law", "median"), [("uniform", 101), ("log-uniform", 20)])
 def test_cubic_terms_follow_their_law(law, median):
-    laws = MassSpring(masses=2000, k3_ratio=100, cubic_law=law).device().laws
+    laws = MassSpring(masses=2000, k1=100, k3=200, k3_ratio=100, cubic_law=law).device().laws
     assert np.median(laws[1]) == pytest.approx(median, rel=0.08)
     assert np.median(laws[0]) == pytest.approx(np.sqrt(10 * 100), rel=0.08)
 
@@ -235,7 +237,7 @@ def test_an_input_that_the_step_cannot_resolve_diverges():
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
-        ({"step": 0.1}, r"step must be below 0\.02\d+ s .* but it is 0\.1\. Shorten"),
+        ({"step": 0.1}, r"step must be below 0\.03\d+ s .* but it is 0\.1\. Shorten"),
         ({"preset": "hauser2011", "hold": 0.05, "step": 0.01}, "step must be below .* step=none"),
         ({"k3": 0, "k3_ratio": 5}, "k3_ratio must be left out with k3=0"),
         ({"mass": 1e-12}, "steps in one hold must be at most .* check the units"),

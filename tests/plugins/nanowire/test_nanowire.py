@@ -193,8 +193,8 @@ def test_a_real_network_remembers_more_than_the_model_under_noise(data):
     rows = {row["contender"]: row for row in result.to_dict()["rows"]}
     assert rows["real"]["features"] == rows["model"]["features"] == 14
     assert rows["real"]["median"] == pytest.approx(3.15, abs=0.1)
-    assert rows["model"]["median"] == pytest.approx(rows["real"]["median"], rel=0.5)
-    assert 0.5 < rows["model"]["median_40db"] < rows["real"]["median_40db"]
+    assert rows["model"]["median_ideal"] == pytest.approx(rows["real"]["median"], rel=0.5)
+    assert 0.5 < rows["model"]["median"] < rows["real"]["median"]
 
 
 @parametrize_with_checks("nanowire:bias=0,amplitude=6,wires=150")

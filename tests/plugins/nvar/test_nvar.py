@@ -40,7 +40,7 @@ def test_the_width_follows_each_task_s_channels():
     u = np.random.default_rng(0).normal(size=(500, 3))
     tasks = {"one": "narma2", "three": rcsub.task("custom", input=u, target=u[:, 0] * u[:, 1])}
     result = quick({"typed": "nvar:taps=2", "other": "esn"}, tasks, seeds=1)
-    assert [row.features for row in result.study.rows] == [5] * 3 + [27] * 3
+    assert [row.features for row in result.study.rows] == [5] * 4 + [27] * 4
     sized = quick("nvar", tasks, seeds=1, features=50)
     assert [sized.best(task=task).taps for task in tasks] == [9, 3]
 
@@ -53,7 +53,7 @@ def test_narma10(taps, most):
 
 
 def test_two_taps_generate_lorenz():
-    row = quick("nvar:taps=2,degree=2", "lorenz", split=None, seeds=3).rows[0]
+    row = quick("nvar:taps=2,degree=2", "lorenz", split=None, seeds=3, snr="ideal").rows[0]
     assert row.record.features == 27 and row.median > 4
 
 

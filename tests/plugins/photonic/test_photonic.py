@@ -85,8 +85,8 @@ def test_second_order_convergence_to_an_adaptive_solution(parameters):
 @pytest.mark.parametrize(
     ("parameters", "level"),
     [
-        ({}, 0.24122337740157),
-        ({"phase": 0.1 * np.pi}, 0.29275082312665),
+        ({"gain": 0.9, "phase": -np.pi / 4}, 0.24122337740157),
+        ({"gain": 0.9, "phase": 0.1 * np.pi}, 0.29275082312665),
         ({"nonlinearity": "mackey-glass", "gain": 0.8}, 0),
         ({"nonlinearity": "mackey-glass", "gain": 1.3, "exponent": 7}, 0.3 ** (1 / 7)),
     ],
@@ -180,15 +180,15 @@ def test_crossing_the_mackey_glass_pole_is_a_divergence():
     [
         *({"nonlinearity": name} for name in NONLINEARITIES),
         *({"preset": name} for name in Photonic.presets),
-        {"substeps": 5},
+        {"substeps": 6},
     ],
 )
 def test_search_ranges_hold_the_start_and_only_valid_values(parameters):
     loop = Photonic(**parameters)
     assert loop.given == parameters
     for key, span in loop.search_space().items():
-        assert span.low <= getattr(loop, key) <= span.high
-        for value in (span.low, span.high):
+        assert getattr(loop, key) in span
+        for value in span.ends:
             assert loop.replace(**{key: value}).n_readings == loop.nodes
 
 

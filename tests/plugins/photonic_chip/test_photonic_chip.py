@@ -122,6 +122,8 @@ def test_the_lyapunov_exponent_is_that_of_the_slowest_mode():
 
 def test_a_length_in_centimetres_is_refused():
     with pytest.raises(rcsub.UsageError, match=r"loss of one waveguide.*Give length in m"):
+        PhotonicChip(length=0.5, loss=100)
+    with pytest.raises(rcsub.UsageError, match="length must be at most 1 m"):
         PhotonicChip(length=2)
 
 

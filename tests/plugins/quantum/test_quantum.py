@@ -45,7 +45,7 @@ def assert_valid(device, state):
 
 def pair(c, **parameters):
     """Two qubits with the coupling c, where inputs of -1 and 1 inject |0⟩ and |1⟩."""
-    model = Quantum(systems=1, qubits=2, input_scale=0.5, **parameters)
+    model = Quantum(systems=1, qubits=2, input_scale=0.5, **{"tau": 4, "field": 0.5} | parameters)
     return IsingDevice.assemble(model, np.array([[[0, c], [0, 0]]]), np.ones((1, 1, 1)))
 
 
@@ -180,7 +180,7 @@ def test_coherence_decays_at_dephasing_plus_half_the_damping():
 def test_coupling_sets_the_time_scale():
     fast = Quantum(systems=1, qubits=3, damping=1e5).device()
     slow = Quantum(systems=1, qubits=3, damping=1e2, coupling=1e3).device()
-    assert (fast.duration, slow.duration) == (4e-6, 4e-3)
+    assert (fast.duration, slow.duration) == (17e-6, 17e-3)
     np.testing.assert_allclose(respond(fast, signal(9)), respond(slow, signal(9)), atol=1e-13)
 
 
@@ -366,7 +366,10 @@ def test_what_cannot_fit_in_memory_is_refused_before_any_work(parameters):
     ("parameters", "message"),
     [
         ({"input_qubits": 5}, r"input_qubits must be less than qubits \(5\), but it is 5\. Leave"),
-        ({"field": 5e5}, r"at most 1e\+06 .* but it is 2e\+06\. Give tau in units of 1/coupling"),
+        (
+            {"field": 5e5, "tau": 4},
+            r"at most 1e\+06 .* but it is 2e\+06\. Give tau in units of 1/coupling",
+        ),
         ({"tau": 4e-6}, r"tau must be at least 0\.001 .* but it is 4e-06\. Give it in units of 1/"),
         ({"qubits": 1}, "qubits must be greater than or equal to 2"),
         ({"shots": 0}, "shots must be greater than or equal to 1"),

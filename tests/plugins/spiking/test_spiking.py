@@ -45,7 +45,7 @@ def test_a_steady_current_fires_at_the_textbook_interval(kind, refractory):
     assert pytest.approx(30.49, abs=0.005) == RISE + 3
     errors = []
     for step in (4e-4, 1e-4, 2.5e-5):
-        device, state = by_hand([kind], [16], hold=0.1, step=step)
+        device, state = by_hand([kind], [16], hold=0.1, smoothing=0.04, step=step)
         rates = device.run(state, np.zeros((20, 1)), rng())[1][:, 0]
         ago = 100 * np.arange(1, 21)[:, None] - spike_times(RISE, refractory, 2000)
         expected = np.sum((ago > 0) * np.exp(-np.abs(ago) / 40), axis=1) / 0.04
@@ -179,7 +179,7 @@ def test_inputs_further_apart_give_states_further_apart():
 @given(st.floats(0, 30), st.floats(0, 30), st.floats(1e-4, 0.05), st.integers(1, 40))
 def test_states_stay_physical(excitation, inhibition, hold, neurons):
     device = Spiking(
-        excitation=excitation, inhibition=inhibition, hold=hold, neurons=neurons
+        excitation=excitation, inhibition=inhibition, hold=hold, smoothing=0.04, neurons=neurons
     ).device()
     state, rates = device.run(device.initial_state(rng()), rng().uniform(-9, 9, (30, 1)), rng())
     np.testing.assert_array_equal(device.project(state), state)

@@ -11,6 +11,7 @@ import rcsub
 from rcsub.testing import parametrize_with_checks
 from rcsub_vortex import Vortex
 
+STRONG = {"slot": 3e-7, "current": 4.5e-3, "modulation": 3e-3, "feedback": 6e-3}
 GAMMA, CRITICAL, Q, VOLTS = 4e6, 4e-3, 2.0, 0.02
 
 
@@ -52,7 +53,7 @@ def test_heat_restarts_a_vortex_that_has_stopped():
 
 
 def test_feedback_settles_at_its_fixed_point():
-    vortex = Vortex(thermal_power=0, input_offset=0, nodes=5)
+    vortex = Vortex(**STRONG, thermal_power=0, input_offset=0, nodes=5)
 
     def surplus(r):
         zeta = (vortex.current + vortex.feedback * r) / CRITICAL
@@ -86,7 +87,10 @@ def test_the_open_loop_is_exact():
 
 
 def test_the_closed_loop_converges_at_second_order():
-    vortex, inputs = Vortex(nodes=5, shift=2), rng().uniform(-1, 1, (6, 2))
+    vortex, inputs = (
+        Vortex(**STRONG, input_offset=0.8, nodes=5, shift=2),
+        rng().uniform(-1, 1, (6, 2)),
+    )
     expected = by_the_method_of_steps(vortex, inputs, 0.3)
     errors = [
         np.abs(radii(vortex.replace(step=vortex.slot / steps), inputs, 0.3) - expected).max()
