@@ -48,12 +48,12 @@ def stream(folder, steps):
 
 def study(folder, runs):
     """In a store of its own: a warm-up that reused runs would load no kernel."""
-    return rcsub.compare("esn:size=5", "narma2", seeds=runs // 2, split=(10, 60, 20), **QUIETLY)
+    return rcsub.compare("esn:size=5", "narma2", seeds=runs // 3, split=(10, 60, 20), **QUIETLY)
 
 
 def write_store(folder, runs):
     """A study of ten contenders whose runs are all copies of one, which is quicker to make."""
-    small = study(folder, 2)
+    small = study(folder, 3)
     record = small.store.attributes(f"studies/{small.id}")
     files = encode(small.run("esn:size=5", "narma2"))
     store = rcsub.Store(folder / f"copies-{runs}", write=True)
@@ -93,7 +93,7 @@ def main(chosen):
         "width": (None, wider, "features", 10, (100, 1000)),
         "stream": (None, stream, "steps", 100, (100_000, 1_000_000)),
         "import": (write_table, import_table, "rows of 21 columns", 100, (40_000, 400_000)),
-        "study": (None, study, "runs", 4, (200, 2000)),
+        "study": (None, study, "runs", 6, (300, 3000)),
         "show": (write_store, show, "runs", 10, (1000, 10_000)),
     }
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,8 +1,8 @@
 """A tuned study in rcsub, beside the script that one would write with ReservoirPy and Optuna.
 
-Both tune an ESN of 200 units on NARMA10 with 30 trials of 3 seeds, then score 10 seeds. The
-script tries 13 penalties. rcsub tries 33, and also scores the linear baseline, refits at 40 dB,
-tests for echo states and stores every run. Times are CPU seconds on one thread.
+Both tune an ESN of 200 units on NARMA10 with 30 trials of 3 seeds, then score 10 seeds. Both
+make one search, on ideal readings. The script tries 13 penalties. rcsub tries 33, and also scores
+two yardsticks, restarts each device and stores every run. Times are CPU seconds on one thread.
 """
 
 import time
@@ -59,7 +59,7 @@ def reservoir(seed, spectral_radius, leak, input_scale, bias):
 
 
 def script(trials=TRIALS, seeds=SEEDS):
-    ranges = rcsub.substrate("esn").search_space()
+    ranges = rcsub.substrate("esn", density=0.1).search_space()
     tuning = {seed: series(seed) for seed in range(100, 100 + TUNING_SEEDS)}
 
     def objective(trial):
@@ -75,8 +75,10 @@ def script(trials=TRIALS, seeds=SEEDS):
 
 
 def ours(trials=TRIALS, seeds=SEEDS, features=UNITS):
-    settings = {"features": features, "tune": trials, "seeds": seeds}
-    result = rcsub.compare("esn", "narma10", jobs=1, show_progress=False, **settings)
+    settings = {"features": features, "tune": trials, "seeds": seeds, "searches": 1, "snr": "ideal"}
+    result = rcsub.compare(
+        {"esn": "esn:density=0.1"}, "narma10", jobs=1, show_progress=False, **settings
+    )
     return float(result.scores.sel(contender="esn").median())
 
 
@@ -86,7 +88,7 @@ def disagreement():
     device = esn.device()
     theirs = Reservoir(W=device.weights, Win=device.input_weights, bias=device.bias)
     task = rcsub.task("custom", input=s, target=y, washout=WASHOUT, train=TRAIN, test=TEST)
-    mine = rcsub.evaluate(rcsub.simulate(esn, s), task, ridge=1e-3)
+    mine = rcsub.evaluate(rcsub.simulate(esn, s), task, ridge=1e-3, snr="ideal")
     return abs(score(theirs, s, y, TRAIN, TEST, [1e-3]) / mine - 1)
 
 

@@ -93,7 +93,7 @@ class ESN(rcsub.Substrate):
         return space
 
     def starting_points(self) -> list[dict[str, Any]]:
-        """A nearly linear ring, a mildly nonlinear rotation, and a strongly driven, leaky network."""
+        """A nearly linear ring, a mildly nonlinear rotation, and a strongly driven leaky one."""
         keys = "topology", "spectral_radius", "leak", "input_scale", "bias"
         points = [
             ("ring", 0.99, 1.0, 0.02, 0.0),

@@ -11,7 +11,7 @@ STEPS = 300
 
 
 def races():
-    device = rcsub.substrate("mass-spring", masses=30).device()
+    device = rcsub.substrate("mass-spring:k1=100,k3=200,d1=1,d3=2,drag=3,force=3,hold=0.2").device()
     start, inputs, ours = drive(device, STEPS)
     peers = {"NumPy RK4": partial(with_numpy, device, start, inputs)}
     yield Race("Mass-spring, 30 masses", ours, peers, 50)

@@ -17,7 +17,9 @@ STEPS, STEP = 3, 1e-4
 
 
 def races():
-    device = rcsub.substrate("mass-spring", masses=30, k3=0, d3=0, step=STEP).device()
+    device = rcsub.substrate(
+        "mass-spring:k1=100,d1=1,drag=3,force=3,hold=0.2", k3=0, d3=0, step=STEP
+    ).device()
     start, inputs, ours = drive(device, STEPS)
     peers = {"OpenPRC CPU solver": partial(with_openprc, device, start, inputs)}
     yield Race("Mass-spring, 30 masses, linear laws", ours, peers, 1, tolerance=1e-3)

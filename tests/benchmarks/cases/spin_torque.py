@@ -11,7 +11,7 @@ STEPS = 100
 
 
 def races():
-    device = rcsub.substrate("spin-torque").device()
+    device = rcsub.substrate("spin-torque", input_phase=0.05, hold=3.33).device()
     start, inputs, ours = drive(device, STEPS)
     peers = {"NumPy RK4": partial(with_numpy, device, start, inputs)}
     yield Race(f"Spin-torque, {len(start) // 3} devices", ours, peers, 300, tolerance=1e-9)
