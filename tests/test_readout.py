@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 import rcsub
 from rcsub._readout.fitting import PENALTIES
 from rcsub._readout.ridge import Spectrum, Triangle
-from rcsub._readout.validation import stratified_order
+from rcsub._readout.validation import are_sorted, stratified_order
 from toys import Toy
 
 
@@ -138,6 +138,14 @@ def test_examples_sorted_by_class_are_fitted_as_well_as_shuffled_ones(classes):
 def test_examples_sorted_by_a_real_target_give_up_evenly_spaced_rows():
     held_out = stratified_order(np.linspace(0, 1, 100)[:, None], 0.2)[80:]
     assert set(np.diff(held_out)) == {5} and 0 < held_out[0] < 5
+
+
+def test_a_quantised_series_is_validated_on_its_last_rows():
+    x, _ = problem(0)
+    slow = np.round(np.cumsum(np.random.default_rng(0).normal(size=(len(x), 1)), axis=0))
+    for targets in (slow, np.c_[slow, np.arange(len(x))], slow > np.median(slow)):
+        assert not are_sorted(targets.astype(float))
+    assert are_sorted(np.sort(slow, axis=0)) and are_sorted(np.repeat(np.eye(3), 9, axis=0))
 
 
 def test_a_series_gives_up_its_last_rows():

@@ -147,11 +147,13 @@ class Result:
             search = int(trials["search"][trials["loss"].values.argmin()])
         runs = _runs_of(row, search or 0)
         if self._sources:
-            return self._sources[number][search or 0].as_substrate("restored")
-        group = f"runs/{next((run for run in runs if run not in self.study.lost), runs[0])}"
-        record = self.store.record(group, RunRecord)
-        like = like or (contender if isinstance(contender, Substrate) else None)
-        return stored_source(self.store, record, like).as_substrate("restored")
+            source = self._sources[number][search or 0]
+        else:
+            group = f"runs/{next((run for run in runs if run not in self.study.lost), runs[0])}"
+            like = like or (contender if isinstance(contender, Substrate) else None)
+            source = stored_source(self.store, self.store.record(group, RunRecord), like)
+        noisy = self.study.shared_protocol["own_noise"] and source.with_own_noise()
+        return (noisy or source).as_substrate("restored")
 
     def run(
         self, contender: str, task: str, seed: int | None = None, search: int = 0

@@ -113,6 +113,16 @@ class Drive:
             trial=None if self.trial is None else self.trial[:rows],
         )
 
+    def reordered(self, rows: Indices) -> Self:
+        """Return it with whole trials in another order."""
+        lengths = [each.stop - each.start for each in trial_slices(self.trial, len(self.input))]
+        return replace(
+            self,
+            input=self.input[rows],
+            target=None if self.target is None else self.target[rows],
+            trial=np.repeat(np.arange(len(lengths)), lengths)[rows],
+        )
+
     def fingerprint(self) -> str:
         """Hash what a device feels, so that tasks with one drive can share a simulation."""
         return digest([self.input, self.low, self.high, self.trial, self.lead_in])

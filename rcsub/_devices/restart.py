@@ -11,7 +11,7 @@ import numpy as np
 from rcsub._base.arrays import Floats
 from rcsub._base.errors import DivergenceError
 from rcsub._devices.device import Device
-from rcsub._devices.drive import Drive
+from rcsub._devices.drive import Drive, trial_slices
 from rcsub._devices.response import Pass, advance
 
 ECHO_TOLERANCE = 1e-3
@@ -64,18 +64,27 @@ class TwoStarts:
     def forgetting(self, training: Floats) -> Forgetting:
         """Drive both on with the same input and noise, for as long as they keep converging."""
         stretches = self._stretches(settled_spread(training))
-        if (distance := float(next(stretches).max())) <= ECHO_TOLERANCE:
+        history = next(stretches)
+        if (distance := float(history.max())) <= ECHO_TOLERANCE:
             return Forgetting(distance)
-        waited, before = self.restart.washout + self.drive.lead_in + _WINDOW, math.inf
+        before = math.inf
         for stretch in stretches:
+            history = np.concatenate([history, stretch])
             latest = float(stretch[-len(stretch) // 4 :].max())
             if latest <= ECHO_TOLERANCE:
-                apart = np.flatnonzero(stretch > ECHO_TOLERANCE).max(initial=-1) + 1
-                return Forgetting(distance, waited + int(apart))
+                apart = np.flatnonzero(history > ECHO_TOLERANCE)[-1] + 1
+                return Forgetting(distance, self._age + int(apart))
             if latest > _STILL_FALLING * before:
                 break
-            waited, before = waited + len(stretch), latest
+            before = latest
         return Forgetting(distance)
+
+    @property
+    def _age(self) -> int:
+        """The steps since the second start, or since its trial began if that was later."""
+        row, trials = self.restart.row, trial_slices(self.drive.trial, len(self.drive.input))
+        began = max(rows.start for rows in trials if rows.start <= row)
+        return self.drive.lead_in + min(self.restart.washout, row - began)
 
     def _stretches(self, spread: Floats) -> Iterator[Floats]:
         """Their distance over ever longer stretches, in which the drive goes round."""

@@ -57,6 +57,8 @@ class Trials(Resampling):
     def interval(self, sample: Sample) -> tuple[float, float]:
         if len(sample.scores) == 1:
             return median_interval(sample.scores[0])
+        if self.count < FEWEST_FOR_INTERVAL:
+            return float(sample.scores.min()), float(sample.scores.max())
         # Resampling a few searches understates their spread, which Student's t does not.
         ends = [*bootstrap_interval(sample.scores), *sample.student(sample.search_luck())]
         return min(ends), max(ends)
@@ -72,19 +74,17 @@ class Trials(Resampling):
         return p, 2.0 ** (1 - len(differences)), signed
 
     def describe(self) -> tuple[str, str]:
-        test = "Wilcoxon's signed-rank test"
+        test, over = "Wilcoxon's signed-rank test", counted(self.count, self.unit)
+        intervals = f"95 % intervals over {over}"
         if self.searches > 1:
+            test += f", and by a t-test over {self.unit}s and searches, taking the larger p"
             intervals = (
                 f"95 % intervals from resampling {self.searches} searches, then {self.unit}s"
             )
-            return (
-                intervals,
-                f"{test}, and by a t-test over {self.unit}s and searches, taking the larger p",
-            )
-        over = counted(self.count, self.unit)
         if self.count < FEWEST_FOR_INTERVAL:
-            return f"the range over {over}, too few for a 95 % interval", test
-        return f"95 % intervals over {over}", test
+            also = f" and {self.searches} searches" if self.searches > 1 else ""
+            intervals = f"the range over {over}{also}, too few for a 95 % interval"
+        return intervals, test
 
 
 class Seeds(Trials):

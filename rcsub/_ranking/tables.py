@@ -158,7 +158,8 @@ def _summarised(
         notes=[*row.remarks, *row.notes],
     )
     reasons = [run.reason if run else study.lost[i] for i, run in zip(ids, runs, strict=True)]
-    summary.notes += _notes(summary, done, [reason for reason in reasons if reason])
+    wait = "lead-in (Drive.lead_in)" if study.tasks[row.task].by_trial else "washout"
+    summary.notes += _notes(summary, done, [reason for reason in reasons if reason], wait)
     return summary, samples[row.judged]
 
 
@@ -172,7 +173,7 @@ def _unbounded(value: float) -> float:
     return math.copysign(math.inf, value) if abs(value) >= HUGE / 4 else float(value)
 
 
-def _notes(row: TableRow, done: list[RunRecord], reasons: list[str]) -> list[str]:
+def _notes(row: TableRow, done: list[RunRecord], reasons: list[str], wait: str) -> list[str]:
     total, notes = row.scores.size, []
     if reasons:
         notes.append(f"{len(reasons)} of {total} runs failed and count as the worst. {reasons[0]}")
@@ -184,7 +185,7 @@ def _notes(row: TableRow, done: list[RunRecord], reasons: list[str]) -> list[str
     if slow := sum(bool(run.needed_washout) for run in done):
         about = f"{float(f'{1.05 * (row.needed_washout or 0):.2g}'):.0f}"
         notes.append(
-            f"needs a washout of about {about} steps to forget its start, in {slow} of {total} runs"
+            f"needs a {wait} of about {about} steps to forget its start, in {slow} of {total} runs"
         )
     if clipped := max((run.clipped for run in done), default=0):
         notes.append(f"clipped up to {100 * clipped:.2g} % of its inputs")

@@ -19,7 +19,7 @@ from rcsub._readout.columns import as_table
 from rcsub._readout.features import Features
 from rcsub._readout.readout import Readout, origin_of
 from rcsub._readout.ridge import Spectrum, Triangle
-from rcsub._readout.validation import stratified_order
+from rcsub._readout.validation import are_sorted, stratified_order
 
 PENALTIES = np.array([*10.0 ** np.arange(7, -25, -1), 0.0])
 """The penalties tried, strongest first so that a tie goes to the steadier readout."""
@@ -83,7 +83,9 @@ def fit(
     kept = np.concatenate([np.arange(rows.start + first, rows.stop) for rows in trials])
     features = features.standardised(readings[kept]) if len(kept) else features
     return replace(
-        solve_examples(features(readings, trial)[kept], outputs[kept], ridge),
+        (solve_examples if are_sorted(outputs[kept]) else solve)(
+            features(readings, trial)[kept], outputs[kept], ridge
+        ),
         features=features,
         nodes=nodes,
         origin=None if dataset is None else origin_of(dataset),

@@ -5,6 +5,18 @@ import numpy as np
 from rcsub._base.arrays import Floats, Indices
 
 
+def are_sorted(targets: Floats) -> bool:
+    """Whether the rows are examples in the order of their targets, or class after class."""
+    changes = np.count_nonzero(np.diff(targets, axis=0).any(axis=1))
+    two_valued = ((targets == targets.min(axis=0)) | (targets == targets.max(axis=0))).all()
+    return _is_monotone(targets) or bool(two_valued and changes < len(np.unique(targets, axis=0)))
+
+
+def _is_monotone(targets: Floats) -> bool:
+    steps = np.diff(targets, axis=0)
+    return bool(steps.any() and ((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)).all())
+
+
 def stratified_order(targets: Floats, share: float) -> Indices:
     """Order the rows so that their last `share` holds the last `share` of each class.
 
@@ -14,8 +26,7 @@ def stratified_order(targets: Floats, share: float) -> Indices:
     """
     _, classes, sizes = np.unique(targets, axis=0, return_inverse=True, return_counts=True)
     classes = np.where(share * sizes[classes.ravel()] < 1, -1, classes.ravel())
-    steps, lateness = np.diff(targets, axis=0), np.empty(len(targets))
-    is_sorted = ((steps >= 0).all(axis=0) != (steps <= 0).all(axis=0)).any()
+    lateness, is_sorted = np.empty(len(targets)), _is_monotone(targets)
     for label in np.unique(classes):
         rows = np.flatnonzero(classes == label)
         places = np.arange(len(rows)) + 0.5

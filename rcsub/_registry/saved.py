@@ -128,6 +128,15 @@ def restore_from(
     return _restore(kind, record, stored, re.findall(r"[:,]([\w.]+)=", typed), like)
 
 
+def restore_unaided(record: ModelRecord) -> Substrate:
+    """Restore a substrate from a state dataset's record, beside which no arrays are stored."""
+
+    def refuse(name: str) -> Floats:
+        raise UsageError(f"The array {name} of {record.name} must be stored, but it is not.")
+
+    return cast(Substrate, _restore("substrate", record, _Stored(refuse, {}), (), None))
+
+
 def save_substrate(substrate: Substrate, out: PathLike) -> Path:
     """Write a substrate to a zarr folder, whose path then serves as a contender."""
     dataset = xr.Dataset(

@@ -33,11 +33,14 @@ def _data(study: StudyRecord, tables: Sequence[Table]) -> str:
     ways = {label: resampling_of(study, label) for label in study.tasks}
     for label, record in study.tasks.items():
         first = " in the first trial" if ways[label].unit == "trial" else ""
+        several = len({row.features for row in rows}) > 1
+        widest = " at the largest width" if several and record.parts == "delays" else ""
         lengths = record.task.parameters
         sentences.append(
             f"The task {label} (protocol version {record.task.version}) was scored by "
             f"{record.metric.name}, with {lengths['washout']} washout, {lengths['train']} training "
-            f"and {lengths['test']} test examples{first}; its baseline is {record.baseline}."
+            f"and {lengths['test']} test examples{first}{widest}; its baseline is "
+            f"{record.baseline}."
         )
         others = [
             r
@@ -49,7 +52,6 @@ def _data(study: StudyRecord, tables: Sequence[Table]) -> str:
         )
         if record.parts == "delays" and (delay := lengths.get("max_delay")):
             lost = delay - lengths["washout"]
-            widest = " at the largest width" if len({row.features for row in rows}) > 1 else ""
             cost = f", which used up {lost} of the training examples" if lost > 0 else ""
             sentences.append(f"Its delays ran to {delay}{widest}{cost}.")
         if redraws := max(row.redraws for t in tables if t.task == label for row in t.rows):
@@ -85,8 +87,9 @@ def _measurement(study: StudyRecord) -> str:
     floors = [f"{row.floor:g}" for row in rows if row.floor is not None and not row.measured]
     levels = [f"{row.snr:g}" for row in rows if row.snr is not None]
     noisy = [f"{r.contender} with {r.own_noise}" for r in rows if r.own_noise and not r.measured]
-    quiet = [row.contender for row in rows if not row.own_noise]
+    quiet = [row.contender for row in rows if row.drawn and not row.own_noise]
     mismatch, drift = (f"{100 * protocol[key]:g}%" for key in ("mismatch", "drift"))
+    varied = [f"{listed(r.mismatched)} in {r.contender}" for r in rows if r.mismatched]
     today = study.restarts
     use = "Devices were judged" if protocol["own_noise"] else "Devices were also scored"
     return wording.said(
@@ -114,8 +117,8 @@ def _measurement(study: StudyRecord) -> str:
         ),
         (
             protocol["mismatch"],
-            f"They came from a copy whose adjustable parameters were each {mismatch} higher or "
-            "lower.",
+            f"They came from a copy in which each of these parameters was {mismatch} higher or "
+            f"lower: {'; '.join(dict.fromkeys(varied))}.",
         ),
         (
             protocol["drift"],

@@ -28,9 +28,8 @@ def grid(header: Sequence[str], rows: Sequence[Sequence[str]], right: Collection
         space = " " * (widths[index] - cell_len(cell))
         return space + cell if index in right else cell + space
 
-    return "\n".join(
-        "  ".join(padded(*cell) for cell in enumerate(line)).rstrip() for line in lines
-    )
+    gap = " " if sum(widths) + len(widths) - 1 <= LINE < sum(widths) + 2 * len(widths) - 2 else "  "
+    return "\n".join(gap.join(padded(*cell) for cell in enumerate(line)).rstrip() for line in lines)
 
 
 def wrapped(text: str, first: str = "", rest: str = "") -> str:

@@ -43,8 +43,13 @@ def rate(duration: float | None) -> str:
 def heading(table: Table) -> str:
     better = "higher" if table.metric.higher_is_better else "lower"
     width = f", {table.width} features" if table.width else ""
-    level = noise(table.floor, table.snr)
+    level = noise(_added_floor(table), table.snr)
     return f"{table.task}{width}, {level}: {table.metric.name}, {better} is better"
+
+
+def _added_floor(table: Table) -> float | None:
+    """Its floor, unless every contender was measured, so that none got it."""
+    return None if all(row.record.measured for row in table.rows if row.competes) else table.floor
 
 
 def noise(floor: float | None, snr: float | None) -> str:
@@ -124,7 +129,7 @@ def footnotes(table: Table, *, every_search: bool = True) -> list[str]:
 def _own_noise(table: Table) -> list[str]:
     rows = [row.record for row in table.rows if row.competes]
     modelled = [f"{r.contender} with {r.own_noise}" for r in rows if r.own_noise and not r.measured]
-    lacking = [r.contender for r in rows if not r.own_noise]
+    lacking = [r.contender for r in rows if r.drawn and not r.own_noise]
     parts = [*modelled, *([f"none is modelled in {listed(lacking)}"] if lacking else [])]
     return [f"own noise: {'; '.join(parts)}"] if parts else []
 

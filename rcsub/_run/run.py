@@ -57,7 +57,7 @@ class Run:
 
     def for_validation(self) -> Self:
         """The same run within its training rows."""
-        input = TrainingInput(whole=self.replicate.input, task=self.task)
+        input = TrainingInput(whole=self.replicate.input, task=self.task, seed=self.replicate.seed)
         replicate = replace(self.replicate, input=input)
         return replace(self, task=self.task.for_validation(), replicate=replicate)
 
@@ -118,11 +118,12 @@ def _best_score(run: Run, drive: Drive, response: Response) -> tuple[Observation
     keep, *others = run.source.selections(response, width, run.replicate.seed)
     if others:
         trial = run.for_validation()
-        known = trial.drive()
+        known, input = trial.drive(), cast(TrainingInput, trial.replicate.input)
+        moved = replace(response, readings=input.in_order(response.readings))
 
         def loss(keep: Indices) -> float:
             with suppress(DivergenceError):
-                return _fit_and_score(trial, known, response, keep)[1].loss
+                return _fit_and_score(trial, known, moved, keep)[1].loss
             return math.inf
 
         keep = min([keep, *others], key=loss)
@@ -133,7 +134,7 @@ def _best_score(run: Run, drive: Drive, response: Response) -> tuple[Observation
 def _fit_and_score(
     run: Run, drive: Drive, response: Response, keep: Indices
 ) -> tuple[Observation, Score]:
-    seen, kind = _observe(run, drive, response, keep), run.replicate.input.kind(run.task)
+    seen, kind = _observe(run, drive, response, keep), run.task.task_kind()
     readout = replace(
         kind.fit(seen, run.readout.ridge),
         features=seen.features,

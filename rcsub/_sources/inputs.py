@@ -6,14 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from rcsub._base.arrays import Floats, digest
+from rcsub._base.arrays import Floats, Indices, digest
 from rcsub._base.errors import blaming, must
 from rcsub._base.seeds import stream
 from rcsub._devices.drive import Drive
 from rcsub._store.records import Resampled
 from rcsub._tasks.base import Task, drew
 from rcsub._tasks.inputs import require_one_channel
-from rcsub._tasks.kinds import TaskKind
 
 BLOCKS = 10
 """Into how many blocks the test rows of a fixed or recorded input are cut for an interval."""
@@ -52,9 +51,6 @@ class TaskInput:
 
     def targets(self, task: Task, drive: Drive) -> Floats:
         return task.answer(drive)
-
-    def kind(self, task: Task) -> TaskKind:
-        return task.task_kind()
 
     def sound_drive(self, task: Task, seed: int) -> Drive:
         """The drive, once it is found to repeat. An unseeded one would unpair the contenders."""
@@ -109,17 +105,33 @@ class TrainingInput(TaskInput):
 
     whole: TaskInput
     task: Task
+    seed: int
 
-    def drive(self, task: Task, seed: int) -> Drive:
-        drive = self.whole.drive(self.task, seed)
+    @cached_property
+    def _head(self) -> Drive:
+        drive = self.whole.drive(self.task, self.seed)
         rows = self.task.task_kind().rows(self.task.split, drive)
         return drive.head(rows.training.stop + self.task.lookahead)
 
-    def targets(self, task: Task, drive: Drive) -> Floats:
-        return self.whole.targets(task, drive)
+    @cached_property
+    def _targets(self) -> Floats:
+        return self.whole.targets(self.task.for_validation(), self._head)
 
-    def kind(self, task: Task) -> TaskKind:
-        return task.task_kind().for_validation()
+    @cached_property
+    def _order(self) -> Indices | None:
+        """Trials are moved before they are driven, so that validation meets what a test would."""
+        split = self.task.for_validation().split
+        return self.task.task_kind().validation_order(split, self._head, self._targets)
+
+    def drive(self, task: Task, seed: int) -> Drive:
+        return self._head if self._order is None else self._head.reordered(self._order)
+
+    def targets(self, task: Task, drive: Drive) -> Floats:
+        return self.in_order(self._targets)
+
+    def in_order(self, rows: Floats) -> Floats:
+        """Put values that follow the rows of the whole input in the order of this one."""
+        return rows if self._order is None else rows[self._order]
 
 
 def require_task_in_range(task: Task, drive: Drive) -> None:

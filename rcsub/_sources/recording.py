@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, cast
@@ -14,7 +15,9 @@ from rcsub._base.errors import UsageError, blaming, must
 from rcsub._devices.drive import Drive, trial_slices
 from rcsub._devices.restart import Restart
 from rcsub._devices.substrate import Substrate
+from rcsub._model.model import ModelRecord
 from rcsub._readout.measurement import Measurement
+from rcsub._registry.saved import restore_unaided
 from rcsub._sources.inputs import RecordedInput, TaskInput
 from rcsub._sources.source import Response, Source
 from rcsub._tasks.base import Task
@@ -43,8 +46,25 @@ class Recording(Source):
         own = response.readings, response.labels, response.duration, order
         return digest([drive.fingerprint(), own, response.units, response.full_scale])
 
+    @cached_property
+    def _full_scales(self) -> list[float | None]:
+        """Simulated states that hold none get those of their model, where that is installed."""
+        states, by_label = self.dataset, {}
+        if "full_scale" in states.coords:
+            held = np.broadcast_to(states["full_scale"].values, states.sizes["node"]).tolist()
+            return [None if math.isnan(scale) else scale for scale in held]
+        if not self.measured:
+            with suppress(UsageError):
+                model = restore_unaided(ModelRecord(**states.attrs["substrate"]))
+                model.require_memory()
+                device = model.device(states.sizes["channel"], states.attrs.get("seed") or 0)
+                by_label = dict(zip(device.labels, device.each_full_scale(), strict=True))
+        return [by_label.get(str(label)) for label in states["node"].values]
+
     def row_fields(self, inputs: Sequence[TaskInput]) -> dict[str, Any]:
         notes = [*self.dataset.attrs.get("notes", []), *(n for each in inputs for n in each.notes)]
+        if not self.measured and None in self._full_scales:
+            notes.insert(0, "no full scale is known, so its largest reading stands for one")
         return {
             "role": "recording",
             "family": self.label,
@@ -92,13 +112,15 @@ class Recording(Source):
         timed = "time" in states.coords and states["time"].attrs.get("units") == "s"
         duration = float(np.median(np.diff(states["time"].values))) if timed else None
         labels = [str(label) for label in states["node"].values]
-        units, scales = (
-            np.broadcast_to(states[key].values if key in states.coords else absent, len(labels))
-            for key, absent in (("units", "1"), ("full_scale", np.nan))
-        )
-        declared = [None if math.isnan(scale) else scale for scale in scales.tolist()]
+        units = states["units"].values if "units" in states.coords else "1"
         readings = states["states"].values[: len(drive.input)]
-        return Response(readings, labels, list(map(str, units)), declared, duration)
+        return Response(
+            readings,
+            labels,
+            list(map(str, np.broadcast_to(units, len(labels)))),
+            self._full_scales,
+            duration,
+        )
 
     def measurement(self, asked: Measurement) -> Measurement:
         if asked.mismatch:

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import starmap
 from typing import Any, Self
 
-from rcsub._base.errors import DrawError, UsageError
+from rcsub._base.errors import DrawError, UsageError, must
 from rcsub._base.seeds import stream
 from rcsub._devices.device import Device
 from rcsub._devices.drive import Drive
@@ -45,6 +45,7 @@ class Simulation(DrivenSource):
             "family": self.substrate.name,
             "description": summary(type(self.substrate)),
             "remarks": self.substrate.table_notes(),
+            "mismatched": self._mismatched(),
             "own_noise": ", ".join(starmap(self._typed, conditions.items())) or None,
         }
 
@@ -73,6 +74,13 @@ class Simulation(DrivenSource):
         return replace(Response.of(device, readings), restarted=tested, starts=starts)
 
     def measurement(self, asked: Measurement) -> Measurement:
+        if asked.mismatch and not self._mismatched():
+            raise must(
+                str(self),
+                "have a parameter that --mismatch can vary",
+                "without one, so its copy would be exact",
+                "Leave it out, or list some in its mismatched_parameters()",
+            )
         return replace(asked, own_noise=asked.own_noise and bool(self.substrate.own_noise()))
 
     def with_own_noise(self) -> Source | None:
@@ -111,6 +119,10 @@ class Simulation(DrivenSource):
                 self._draw(drive.n_channels, seed)
                 return
         self._draw(drive.n_channels, last)
+
+    def _mismatched(self) -> list[str]:
+        keys = self.substrate.mismatched_parameters()
+        return [key for key in keys if getattr(*owner(self.substrate, key))]
 
     def _typed(self, dotted: str, value: Any) -> str:
         part, key = owner(self.substrate, dotted)

@@ -160,6 +160,7 @@ class TaskRecord(BaseModel):
     parts: Literal["outputs", "delays", "starts"] = Field(
         default="outputs", description="What each run's score(part) runs along."
     )
+    by_trial: bool = Field(default=False, description="Whether each trial is one example.")
     resampled: Resampled = Field(default="seeds", description="What its intervals are made from.")
     blocks: int = Field(default=10, description="How many blocks its runs leave out, if they do.")
 
@@ -197,6 +198,7 @@ class RowRecord(BaseModel):
     own_noise: str | None = Field(
         default=None, description="The conditions of its own noise; null if it models none."
     )
+    mismatched: list[str] = Field(default=[], description="The parameters that a mismatch varies.")
     runs: list[list[str]] = Field(description="Run ids: for each search, one for each seed.")
     grid: dict[str, Any] = Field(default={}, description="Its values of a grid over parameters.")
     grid_of: str | None = Field(default=None, description="The contender that the grid varies.")

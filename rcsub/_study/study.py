@@ -84,6 +84,7 @@ def _task_record(row: Row, searched: bool) -> TaskRecord:
         metric=MetricRecord.of(task.metric),
         baseline=task.baseline.description,
         parts=task.task_kind().parts,
+        by_trial=task.task_kind().by_trial,
         blocks=task.task_kind().count_blocks(BLOCKS),
         resampled="searches, then seeds" if searched and resampled == "seeds" else resampled,
     )

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rcsub._base.arrays import Floats, as_series
+from rcsub._base.arrays import Floats, Indices, as_series
 from rcsub._base.errors import DivergenceError, UsageError, must, unknown
 from rcsub._closed_loop.free_runs import TeacherForcing, log_error, spread_starts
 from rcsub._devices.device import Device
@@ -109,9 +109,12 @@ class TaskKind(ABC):
                 f"The washout of {task}", requirement, split.washout, "Raise it with --split"
             )
 
-    def for_validation(self) -> "TaskKind":
-        """The same kind where the test examples are taken from the training examples."""
-        return self
+    def validation_order(self, split: Split, drive: Drive, targets: Floats) -> Indices | None:
+        """An order of the rows that ends with the validation examples, if theirs does not.
+
+        `split` divides the training examples, and its test part is that for validation.
+        """
+        return None
 
     @abstractmethod
     def fit(self, seen: Observation, ridge: float | None) -> Readout:
@@ -217,18 +220,13 @@ class Classification(Regression):
         values, targets, split = self.examples(seen)
         return solve_examples(values[split.training], targets[split.training], ridge)
 
-    def for_validation(self) -> TaskKind:
-        return _StratifiedValidation(self.details, pool=self.pool)
-
-
-class _StratifiedValidation(Classification):
-    """Its test examples are the last of each class, since the very last may be all of one."""
-
-    def examples(self, seen: Observation) -> tuple[Floats, Floats, Split]:
-        values, targets, split = super().examples(seen)
-        used = np.arange(split.washout, split.rows)
-        order = used[stratified_order(targets[used], split.test / len(used))]
-        return values[order], targets[order], split._replace(washout=0)
+    def validation_order(self, split: Split, drive: Drive, targets: Floats) -> Indices:
+        """The last trials of each class come last, since the very last may be all of one."""
+        trials = trial_slices(drive.trial, len(drive.input))
+        used = trials[split.washout : split.rows]
+        order = stratified_order(targets[[rows.start for rows in used]], split.test / len(used))
+        ordered = [*trials[: split.washout], *(used[i] for i in order), *trials[split.rows :]]
+        return np.concatenate([np.arange(rows.start, rows.stop) for rows in ordered])
 
 
 @dataclass(frozen=True)

@@ -266,3 +266,76 @@ def test_an_input_far_outside_the_range_is_refused():
     ):
         with pytest.raises(rcsub.UsageError, match="input_range"):
             attempt()
+
+
+def test_a_device_whose_copy_would_be_exact_is_refused_a_mismatch():
+    with pytest.raises(rcsub.UsageError, match="parameter that --mismatch can vary"):
+        quick("nvar", mismatch=0.1)
+    result = quick({"amplifier": Amplifier()}, Copy, mismatch=0.1)
+    assert "lower: gain in amplifier." in " ".join(methods(result.study, result.tables))
+
+
+def test_simulated_states_without_a_full_scale_take_that_of_their_model():
+    states = rcsub.simulate("esn:size=20,input_scale=1e-3,bias=0", task="narma2")
+    bare = states.drop_vars("full_scale")
+    assert rcsub.evaluate(bare, "narma2") == rcsub.evaluate(states, "narma2")
+    bare.attrs["substrate"] = bare.attrs["substrate"] | {"name": "uninstalled"}
+    assert "no full scale is known" in str(quick(bare))
+
+
+def test_the_best_contender_has_the_own_noise_that_it_was_judged_with(tmp_path):
+    settings = {"features": 10, "seeds": 1, "out": tmp_path / "store"}
+    assert quick("quantum", **settings).best().shots is None
+    assert quick("quantum", own_noise=True, **settings).best().shots == 10_000
+    assert rcsub.load(tmp_path / "store").best().shots == 10_000
+
+
+def test_a_table_of_measurements_claims_no_added_noise():
+    assert "no added noise" in str(quick(toy_recording(500), split=None)).splitlines()[0]
+
+
+def test_few_seeds_give_no_95_percent_interval_however_many_searches():
+    result = quick(Toy(), tune=2, seeds=2)
+    assert "too few for a 95 % interval" in " ".join(str(result).split())
+    assert (result.rows[0].low, result.rows[0].high) == pytest.approx(
+        (result.rows[0].scores.min(), result.rows[0].scores.max())
+    )
+
+
+class SortedNoise(rcsub.Task):
+    """Noise with meaningless classes, which come one after another."""
+
+    name = "sorted-noise"
+    lengths = (0, 400, 40)
+    metric = rcsub.ERROR_RATE
+    lead_in: int = rcsub.param(100, "Steps of rest.")
+
+    def drive(self, rng):
+        classes = np.r_[np.repeat(np.arange(4), self.split.train // 4), np.arange(40) % 4]
+        trial = np.repeat(np.arange(self.split.rows), 10)
+        target = np.eye(4)[np.r_[np.zeros(self.split.washout, int), classes]][trial]
+        noise = rng.uniform(-1, 1, len(trial))
+        return rcsub.Drive(noise, target=target, trial=trial, lead_in=self.lead_in)
+
+    def task_kind(self):
+        return rcsub.Classification()
+
+
+@pytest.mark.parametrize("effect", [{}, {"mismatch": 0.05}, {"drift": 0.02}])
+def test_what_happens_to_validation_trials_does_not_tell_their_class(effect):
+    settings = {"features": 20, "seeds": 1, "tune": 1, "searches": 1, "split": None}
+    assert (np.exp(quick("esn", SortedNoise, **settings, **effect).trials["loss"]) > 0.99).all()
+
+
+def test_a_classification_needs_a_lead_in_whatever_its_washout():
+    short, long = (
+        quick("esn:size=20", SortedNoise(lead_in=2), split=(washout, 40, 40), seeds=1)
+        for washout in (0, 100)
+    )
+    assert "needs a lead-in" in str(short)
+    assert long.rows[0].needed_washout == pytest.approx(short.rows[0].needed_washout, rel=0.5)
+
+
+def test_a_delay_line_needs_a_washout_of_its_length():
+    nvar = rcsub.substrate("nvar", taps=6)
+    assert quick(nvar, split=(1, 300, 100), seeds=1).rows[0].needed_washout in (5, 6)

@@ -70,7 +70,8 @@ def test_a_search_tries_the_named_starts_and_every_choice_within_its_budget():
     trials = result.trials.isel(trial=result.trials["search"] == 0)
     assert result.trials.sizes["trial"] == 50 and "bias" not in trials["parameter"]
     assert list(trials["choice"].sel(parameter="topology")[:2]) == ["random", "ring"]
-    assert result.best().topology == "ring" and result.rows[0].median > 15
+    untuned = quick("esn:size=20,bias=0", "memory", seeds=1, split=(300, 800, 300)).rows[0]
+    assert result.best().topology == "ring" and result.rows[0].median > untuned.median
     assert "topology=ring" in str(result)
 
 
