@@ -20,7 +20,7 @@ def test_equal_budgets_from_the_preset_on_other_seeds(tmp_path):
     }
     assert len(seeds) == 6 and min(seeds) >= SEED_LIMIT
     assert result.scores.sizes["search"] == 2
-    assert "searches, then seeds" in str(result).replace("\n", " ") and "c: not tuned" in str(
+    assert "2 seeds and 2 searches" in str(result).replace("\n", " ") and "c: not tuned" in str(
         result
     )
     assert quick(contenders, tune=6, searches=2, out=tmp_path).computed == 0

@@ -50,8 +50,8 @@ def test_a_looped_drive_is_refused_or_flagged():
     for task in ("memory", "narma10"):
         with pytest.raises(rcsub.UsageError, match="repeat, but it does after 511 steps"):
             rcsub.evaluate(looped, task)
-        assert not rcsub.evaluate(looped, task, split=(50, 300, 160)).notes[1:]
-    assert "repeats" in rcsub.evaluate(looped, "forecast").notes[0]
+        assert not rcsub.evaluate(looped, task, split=(50, 300, 160)).notes[2:]
+    assert "repeats" in rcsub.evaluate(looped, "forecast").notes[1]
 
 
 def test_an_input_of_another_law_is_flagged():
@@ -72,7 +72,7 @@ def test_an_input_of_another_law_is_flagged():
 def test_rows_beyond_the_protocol_are_left_alone():
     u = np.r_[RNG(0).uniform(0, 0.5, 6500), np.full(500, 0.5)]  # NARMA10 diverges on that end
     score = rcsub.evaluate(rcsub.simulate(Toy(), u), "narma10")
-    assert score.notes == ["narma10 uses the first 6500 of its 7000 rows; --split changes that"]
+    assert score.notes[-1] == "narma10 uses the first 6500 of its 7000 rows; --split changes that"
 
 
 def test_nmse_of_a_useless_device_is_one():
