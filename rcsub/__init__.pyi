@@ -76,9 +76,9 @@ from ._registry.specs import task as task
 from ._report.page import write_report as write_report
 from ._report.style import COLOURS as COLOURS
 from ._report.style import new_figure as new_figure
-from ._store.archive import pack as pack
 from ._store.datasets import open_states as open_states
 from ._store.datasets import save_states as save_states
+from ._store.packing import pack as pack
 from ._store.records import MetricRecord as MetricRecord
 from ._store.records import RowRecord as RowRecord
 from ._store.records import StudyRecord as StudyRecord

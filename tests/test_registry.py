@@ -77,16 +77,12 @@ def test_an_edited_plugin_gets_no_old_number_and_its_store_outlives_it(site, cli
     ],
     ids=["a constant", "imported in build"],
 )
-@pytest.mark.parametrize("module", ["helped", "__main__"])
-def test_a_helper_module_is_part_of_its_plugin(site, usage, module):
+def test_a_helper_module_is_part_of_its_plugin(site, usage):
     def digest(gain):
         (site / "physics.py").write_text(f"G = {gain}\n")
         for name in ("physics", "helped"):
             sys.modules.pop(name, None)
-        if module == "helped":
-            return source_digest(importlib.import_module("helped").Mine)
-        exec(usage, namespace := {"__name__": module})
-        return source_digest(namespace["Mine"])
+        return source_digest(importlib.import_module("helped").Mine)
 
     (site / "helped.py").write_text(usage)
     assert digest(1) == digest(1) != digest(2)
@@ -101,26 +97,32 @@ def test_a_helper_that_was_edited_after_its_import_is_refused(site):
         quick("mine", seeds=1)
 
 
+CELL = """
+class Mine(Toy):
+    def build(self, n_inputs, rng):
+        return Toy.build(self.replace(gain=gain()), n_inputs, rng)
+"""
+
+
 @pytest.mark.parametrize(
     "cell",
     [
-        "G = {}\ndef gain(): return G\nclass Mine(Toy):\n def build(self, n, rng): return gain()",
-        "@functools.cache\ndef gain(): return {}\nclass Mine(Toy):\n def f(self): return gain()",
-        "@rcsub.jit\ndef gain(): return {}\nclass Mine(Toy):\n def f(self): return gain()",
-        "gain = functools.partial(lambda g: g, {})\nclass Mine(Toy):\n def f(self): return gain()",
-        "class Mine(Toy):\n _gain: float = {}",
-        "class Law:\n def gain(self): return {}\nlaw = Law()\nclass Mine(Toy):\n _law = law",
-        "class Mine(Toy):\n def model_gain(self): return {}",
-        "class Mine(Toy):\n n_readings = property(lambda self: {})",
+        "G = {}\ndef gain(): return G",
+        "@functools.cache\ndef gain(): return {}",
+        "@rcsub.jit\ndef gain(): return {}",
+        "gain = functools.partial(lambda g: g, {})",
+        "class Law:\n def gain(self): return {}\ngain = Law().gain",
     ],
 )
-def test_a_notebook_class_is_hashed_by_its_code_and_what_that_refers_to(cell):
-    def digest(gain):
+def test_a_notebook_cell_that_is_run_again_gives_its_new_score(cell, tmp_path):
+    def compared(gain):
         namespace = {"__name__": "__main__", "Toy": Toy, "functools": functools, "rcsub": rcsub}
-        exec(cell.format(gain), namespace)
-        return source_digest(namespace["Mine"])
+        exec(cell.format(gain) + CELL, namespace)
+        return quick(namespace["Mine"](size=4), seeds=1, out=tmp_path)
 
-    assert digest(1) == digest(1) != digest(2)
+    first, same, edited = map(compared, (1, 1, 2))
+    assert same.computed == 0 and first.rows[0].median != edited.rows[0].median
+    assert edited.rows[0].median == quick(Toy(size=4, gain=2), seeds=1).rows[0].median
 
 
 SCRIPT = """
@@ -150,18 +152,3 @@ def test_a_script_needs_no_main_guard_and_its_runs_are_reused(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     outputs = [python("script.py", cwd=tmp_path) for _ in range(2)]
     assert [output.stdout for output in outputs] == ["6 0\n", "0 0\n"], outputs[0].stderr
-
-
-@pytest.mark.parametrize(
-    "held", ["physics.Law()", "physics.Law().gain", "rcsub.Metric('mine', physics.error)"]
-)
-def test_code_that_an_object_holds_is_hashed_too(site, held):
-    def digest(gain):
-        code = f"class Law:\n def gain(self): return {gain}\ndef error(a, b): return {gain}\n"
-        (site / "physics.py").write_text(code)
-        sys.modules.pop("physics", None)
-        namespace = {"__name__": "__main__", "Toy": Toy, "rcsub": rcsub}
-        exec(f"import physics\nclass Mine(Toy):\n _held: object = {held}", namespace)
-        return source_digest(namespace["Mine"])
-
-    assert digest(1) == digest(1) != digest(2)

@@ -1,5 +1,6 @@
 """Running a registered experiment and keeping what it made."""
 
+import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,12 +11,13 @@ import xarray as xr
 
 from rcsub._base.arrays import digest
 from rcsub._base.errors import must
+from rcsub._base.paths import PathLike, local
 from rcsub._base.seeds import require_seed
 from rcsub._base.version import package_versions
 from rcsub._devices.states import text
 from rcsub._registry.experiment import Experiment, Outcome, Setup
 from rcsub._registry.specs import create
-from rcsub._store.archive import PathLike
+from rcsub._store.outputs import write_outputs
 from rcsub._store.store import Store
 
 
@@ -77,7 +79,7 @@ def reproduce(
         _put(store, experiment.name, key, dataset.assign_attrs({**dataset.attrs, **origin}))
     variant = str(experiment).removeprefix(experiment.name)
     variant += ("-full" if full else "") + (f"-seed{seed}" if seed else "")
-    files = () if figures is None else _draw(outcome, Path(figures), experiment.name, variant)
+    files = () if figures is None else _draw(outcome, local(figures), experiment.name, variant)
     return Reproduction(outcome.findings, outcome.datasets, outcome.figures, files)
 
 
@@ -109,16 +111,16 @@ def _table(outcome: Outcome) -> xr.Dataset:
 def _draw(outcome: Outcome, folder: Path, prefix: str, variant: str) -> tuple[Path, ...]:
     from matplotlib.figure import Figure
 
-    from rcsub._report.files import slug
+    from rcsub._report.files import rendered, slug
 
-    folder.mkdir(parents=True, exist_ok=True)
-    files = []
+    files = {}
     for key, figure in outcome.figures.items():
         stem = slug((prefix if key == prefix else f"{prefix}-{key}") + variant)
         if isinstance(figure, Figure):
-            files.append(folder / f"{stem}.png")
-            figure.savefig(files[-1])
+            files[f"{stem}.png"] = rendered(figure, "png", figure.dpi)
         else:
-            files.append(folder / f"{stem}.gif")
-            figure.save(files[-1], writer="pillow")
-    return tuple(files)
+            with tempfile.TemporaryDirectory() as scratch:  # an animation needs a path
+                figure.save(gif := Path(scratch, "figure.gif"), writer="pillow")
+                files[f"{stem}.gif"] = gif.read_bytes()
+    write_outputs(folder, files)
+    return tuple(folder / name for name in files)

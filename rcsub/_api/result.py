@@ -11,6 +11,7 @@ import numpy as np
 import xarray as xr
 
 from rcsub._base.errors import must, unknown
+from rcsub._base.paths import PathLike
 from rcsub._devices.states import checked_states, text
 from rcsub._devices.substrate import Substrate
 from rcsub._ranking.tables import Table, TableRow, tables
@@ -18,7 +19,6 @@ from rcsub._readout.measurement import Condition
 from rcsub._report import terminal, wording
 from rcsub._sources.resolve import stored_source
 from rcsub._sources.source import Source
-from rcsub._store.archive import PathLike
 from rcsub._store.records import RowRecord, RunRecord, StudyRecord
 from rcsub._store.store import Store
 
@@ -41,8 +41,7 @@ class Result:
         self.store, self.id, self.computed = store, id, computed
         self.study = store.record(f"studies/{id}", StudyRecord)
         self.tables: list[Table] = tables(store, self.study)
-        runs = {run for row in self.study.rows for search in row.runs for run in search}
-        self.reused = len(runs - self.study.lost.keys()) if reused is None else reused
+        self.reused = len(self.study.stored_runs()) if reused is None else reused
         self._sources: Sequence[Sequence[Source]] = ()  # of a study that this process has just run
 
     @property

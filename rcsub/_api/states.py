@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from rcsub._base.arrays import as_series
 from rcsub._base.errors import must
+from rcsub._base.paths import PathLike
 from rcsub._base.threads import one_blas_thread
 from rcsub._devices.drive import Drive
 from rcsub._devices.states import checked_states
@@ -21,7 +22,6 @@ from rcsub._run.run import score
 from rcsub._sources.inputs import TaskInput, require_task_in_range
 from rcsub._sources.recording import Recording
 from rcsub._sources.resolve import substrate_of
-from rcsub._store.archive import PathLike
 from rcsub._store.datasets import open_states
 from rcsub._store.streaming import stream_states
 from rcsub._study.contenders import Contender, labelled_task

@@ -9,9 +9,9 @@ import loky
 
 from rcsub._api.result import Result
 from rcsub._base.errors import unknown
+from rcsub._base.paths import PathLike
 from rcsub._registry.specs import TaskLike
 from rcsub._sources.resolve import ContenderLike
-from rcsub._store.archive import PathLike
 from rcsub._store.store import existing_store
 from rcsub._study.contenders import contenders_of, tasks_of
 from rcsub._study.estimate import Estimate, estimate
@@ -61,6 +61,7 @@ def compare(
     keep_states: bool = False,
     title: str | None = None,
     out: PathLike | None = None,
+    fresh: bool = False,
     jobs: int | None = None,
     scheduler: Any = None,
     show_progress: bool = True,
@@ -89,19 +90,21 @@ def compare(
         keep_states: Whether to store every simulation's state dataset.
         title: The report's heading.
         out: The store. Runs that it holds are reused. By default nothing outlives the result.
+        fresh: Whether to compute every run again. The store then reuses none of its earlier ones.
         jobs: Worker processes; by default one for each core. 1 works in this process.
         scheduler: A dask `Client`, or a scheduler's address, in place of `jobs`.
         show_progress: Whether to draw progress bars on stderr.
     """
     settings = Settings.checked({k: v for k, v in locals().items() if k in Settings.model_fields})
     rows = plan(contenders_of(contenders), tasks_of(tasks), settings)
-    return _result(*carry_out(rows, settings, out, jobs, scheduler, show_progress))
+    return _result(*carry_out(rows, settings, out, jobs, scheduler, show_progress, fresh))
 
 
 def run_study(
     path: PathLike,
     *,
     out: PathLike | None = None,
+    fresh: bool = False,
     jobs: int | None = None,
     scheduler: Any = None,
     show_progress: bool = True,
@@ -110,17 +113,17 @@ def run_study(
     study = read_study(path)
     rows = plan(study.contenders, study.tasks, study.settings)
     return _result(
-        *carry_out(rows, study.settings, out or study.out, jobs, scheduler, show_progress)
+        *carry_out(rows, study.settings, out or study.out, jobs, scheduler, show_progress, fresh)
     )
 
 
 def estimate_study(
-    path: PathLike, *, out: PathLike | None = None, jobs: int | None = None
+    path: PathLike, *, out: PathLike | None = None, fresh: bool = False, jobs: int | None = None
 ) -> Estimate:
     """Count a study file's runs, and measure their time and disk space on a few. Writes nothing."""
     study = read_study(path)
     rows = plan(study.contenders, study.tasks, study.settings)
-    store = existing_store(out or study.out, write=False)
+    store = None if fresh else existing_store(out or study.out, write=False)
     return estimate(rows, study.settings, store, jobs or loky.cpu_count())
 
 

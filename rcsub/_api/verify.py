@@ -1,11 +1,13 @@
 """Checking an archive: every checksum, every schema, and on request every number."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, cast
 
-from rcsub._base.errors import RcsubError, StoreError, UsageError
+from rcsub._base.errors import RcsubError, StoreError, UsageError, printable
+from rcsub._base.paths import PathLike
 from rcsub._base.progress import progress
 from rcsub._base.threads import one_blas_thread
 from rcsub._devices.states import checked_states
@@ -14,7 +16,8 @@ from rcsub._readout.measurement import Measurement
 from rcsub._registry.saved import restore_from
 from rcsub._run.run import Replicate, Run, score
 from rcsub._sources.resolve import stored_source
-from rcsub._store.archive import PathLike, kind_of, locate, require_checkable, walk
+from rcsub._store.archive import kind_of, locate, require_checkable, walk
+from rcsub._store.batches import Batch
 from rcsub._store.groups import (
     METADATA,
     Location,
@@ -24,13 +27,13 @@ from rcsub._store.groups import (
     open_dataset,
     read_file,
 )
-from rcsub._store.records import RunRecord, StudyRecord, TrialRecord
-from rcsub._store.store import FOLDER_DOCUMENT, ROOT_DOCUMENT, Store
+from rcsub._store.records import RowRecord, RunRecord, StudyRecord, TrialRecord
+from rcsub._store.store import FOLDER_DOCUMENT, ROOT_DOCUMENTS, Store
 from rcsub._tasks.base import Task
 
 TOLERANCE = 1e-6
 """A rerun's score may differ by this share: another BLAS rounds differently."""
-_SCHEMAS: dict[str, Any] = {"runs": RunRecord, "trials": TrialRecord, "studies": StudyRecord}
+_SCHEMAS: dict[str, Any] = {"runs": RunRecord, "trials": TrialRecord}
 
 
 @dataclass
@@ -67,7 +70,7 @@ class Verification:
             f"{n} runs not simulated again: {why}"
             for why, n in Counter(self.skipped.values()).items()
         ]
-        return "\n".join(lines)
+        return printable("\n".join(lines))
 
 
 def verify(path: PathLike, *, rerun: bool = False, show_progress: bool = True) -> Verification:
@@ -92,6 +95,11 @@ def verify(path: PathLike, *, rerun: bool = False, show_progress: bool = True) -
                 found.checked += 1
                 found.faults |= dict(_faults(store, name, sealed))
             advance()
+    for kind in _SCHEMAS:
+        for name in (f"{kind}/{run}" for run in store.names(kind)):
+            with suppress(StoreError):  # its group or its batch has been named already
+                store.attributes(name)
+                found.faults |= dict(_schema_faults(store, name))
     if rerun:
         whole = [f"runs/{run}" for run in store.names("runs") if f"runs/{run}" not in found.faults]
         with progress("Running again", len(whole), show_progress) as advance, one_blas_thread():
@@ -106,17 +114,48 @@ def _faults(store: Store, name: str, sealed: bool) -> Iterator[tuple[str, str]]:
     folder, _, leaf = name.partition("/")
     try:
         if not sealed:
-            _check_folder(group, FOLDER_DOCUMENT if name else ROOT_DOCUMENT)
+            _check_folder(group, [FOLDER_DOCUMENT] if name else [*ROOT_DOCUMENTS.values()])
             return
         _check_dataset(group, name)
-        record = store.record(name, _SCHEMAS[folder]) if folder in _SCHEMAS and leaf else None
+        if folder == "batches":
+            Batch(group)
+        study = store.record(name, StudyRecord) if folder == "studies" and leaf else None
     except RcsubError as error:
-        yield name or "/", str(error)
+        if group.exists():  # a writer may have merged this batch into another meanwhile
+            yield name or "/", str(error)
         return
-    if isinstance(record, StudyRecord):
-        for run in {run for row in record.rows for search in row.runs for run in search}:
-            if run not in record.lost and f"runs/{run}" not in store:
+    yield from _misplaced(store, name, study) if study else ()
+
+
+def _schema_faults(store: Store, name: str) -> Iterator[tuple[str, str]]:
+    try:
+        store.record(name, _SCHEMAS[name.partition("/")[0]])
+    except RcsubError as error:
+        yield name, str(error)
+
+
+def _misplaced(store: Store, name: str, study: StudyRecord) -> Iterator[tuple[str, str]]:
+    """Runs that a study lacks, or that are not the ones it names: format 1 ties none to its id."""
+    held = set(store.names("runs"))
+    intact = not store.has_damaged_batches("runs")
+    for row in study.rows:
+        places = (pair for search in row.runs for pair in zip(search, study.seeds, strict=False))
+        for run, seed in (pair for pair in places if pair[0] not in study.lost):
+            if run not in held and intact:
                 yield f"runs/{run}", f"runs/{run} is missing, but {name} needs it."
+            with suppress(StoreError):
+                found = store.record(f"runs/{run}", RunRecord) if run in held else None
+                if found and not _answers(found, row, seed, study):
+                    yield (
+                        f"runs/{run}",
+                        f"runs/{run} is not the run that {name} needs, but a copy of another.",
+                    )
+
+
+def _answers(run: RunRecord, row: RowRecord, seed: int, study: StudyRecord) -> bool:
+    family = run.substrate.name if run.substrate else row.family
+    asked = row.family, study.tasks[row.task].task.name, seed, row.features
+    return (family, run.task.name, run.seed, run.features) == asked
 
 
 def _check_dataset(group: Location, name: str) -> None:
@@ -127,13 +166,17 @@ def _check_dataset(group: Location, name: str) -> None:
         checked_states(open_dataset(group).head(time=1), name)
 
 
-def _check_folder(group: Location, expected: bytes) -> None:
-    if read_file(group, METADATA) != expected:
+def _check_folder(group: Location, expected: Sequence[bytes]) -> None:
+    if read_file(group, METADATA) not in expected:
         raise damaged(group, f"its checksums are missing, or {METADATA} was changed")
 
 
 def _rerun(store: Store, name: str, found: Verification) -> None:
-    record = store.record(name, RunRecord)
+    try:
+        record = store.record(name, RunRecord)
+    except StoreError:
+        found.skipped[name] = "its batch is damaged"
+        return
     if record.recording:
         found.skipped[name] = "its input came from a recording"
         return

@@ -48,6 +48,11 @@ def unknown(kind: str, name: str, known: Iterable[str], remedy: str = "") -> Usa
     return UsageError(" ".join(parts))
 
 
+def printable(text: str) -> str:
+    """Show control characters instead of sending them to a terminal or into a figure."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
 def counted(count: int, thing: str) -> str:
     return f"{count} {thing}" if count == 1 else f"{count} {thing}s"
 

@@ -5,6 +5,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from rcsub._base.kernels import watch
+
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 
@@ -14,11 +16,9 @@ def jit(kernel: Kernel) -> Kernel:
     Division by zero gives inf or NaN instead of raising, which lets loops vectorise. Products and
     sums may be fused, but nothing is reordered or assumed finite.
 
-    Keep a kernel and its compiled helpers in one file: numba's cache does not notice an edit to
-    another.
+    The cache knows the constants and the compiled helpers that the kernel uses, in any file.
     """
     options = {"error_model": "numpy", "fastmath": {"contract"}, "nogil": True}
-    try:
-        return cast(Kernel, numba.njit(cache=True, **options)(kernel))
-    except RuntimeError:  # no writable cache folder, or no source file
-        return cast(Kernel, numba.njit(**options)(kernel))
+    dispatcher = numba.njit(**options)(kernel)
+    watch(dispatcher, cached=True)
+    return cast(Kernel, dispatcher)

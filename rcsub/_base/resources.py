@@ -1,21 +1,44 @@
 """Refusing work that cannot fit in memory or on disk."""
 
+import functools
 import math
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from rcsub._base.errors import UsageError
 
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def memory_limit() -> int:
-    """Return the bytes of memory that this machine, or its container, has."""
-    total = int(psutil.virtual_memory().total)
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else "max"
-    return total if limit == "max" else min(total, int(limit))
+    """Return the bytes of memory that this process may use: the machine's, or a job's share."""
+    limits = [int(psutil.virtual_memory().total), *_cgroup_limits(_MEMBERSHIP, _CGROUPS)]
+    with suppress(ImportError):  # Windows has no ulimit
+        import resource
+
+        soft = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+        limits += [limit for limit in soft if limit != resource.RLIM_INFINITY]
+    return min(limits)
+
+
+@functools.cache
+def _cgroup_limits(membership: Path, root: Path) -> list[int]:
+    """Those of this process's control group and of all above it, in cgroup v2 and v1."""
+    limits = []
+    for line in membership.read_text().splitlines() if membership.exists() else ():
+        _, controllers, place = line.split(":", 2)
+        if not controllers or "memory" in controllers.split(","):
+            top, name = (
+                (root / "memory", "memory.limit_in_bytes") if controllers else (root, "memory.max")
+            )
+            own = Path(place.lstrip("/"))
+            for file in (top / folder / name for folder in (own, *own.parents)):
+                with suppress(OSError, ValueError):  # not mounted here, or "max"
+                    limits.append(int(file.read_text()))
+    return limits
 
 
 def format_bytes(count: float) -> str:

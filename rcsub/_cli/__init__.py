@@ -3,6 +3,8 @@
 Commands import what they need when they run, so that `rcsub --help` loads typer and nothing else.
 """
 
+import io
+import os
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -11,7 +13,7 @@ import typer
 from typer.core import TyperGroup
 
 import rcsub
-from rcsub._base.errors import RcsubError, UsageError
+from rcsub._base.errors import RcsubError, UsageError, printable
 from rcsub._cli import archives, catalogue, dynamics, recordings, studies
 
 _SECTIONS: dict[str, tuple[Callable[..., None], ...]] = {
@@ -78,8 +80,13 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 on success, 2 for a user's mistake, 130 after Ctrl-C, and 1 otherwise."""
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")  # Apple's BLAS reads it only on loading
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows has few characters
+            stream.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="rcsub")
+        # A pattern such as --states 'V*' names columns, and `import` expands those of files itself.
+        app(arguments, prog_name="rcsub", windows_expand_args=False)
     except (RcsubError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

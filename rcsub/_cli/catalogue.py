@@ -39,11 +39,10 @@ def new(
     within: Annotated[Path, Option(metavar="DIR", help="Where to make the folder.")] = Path(),
 ) -> None:
     """Write an installable package with a working substrate."""
-    import shlex
-
+    from rcsub._base.paths import command_line
     from rcsub._scaffold import scaffold
 
-    folder = shlex.quote(str(scaffold(name, within)))
+    folder = command_line([str(scaffold(name, within))])
     folder = folder if "/" in folder else f"./{folder}"
     say(f"Wrote {folder}. Next: pip install -e {folder} && rcsub plugin check {name}")
 

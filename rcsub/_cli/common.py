@@ -8,11 +8,11 @@ from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Exit, Option
 
-from rcsub._base.errors import must
+from rcsub._base.errors import must, printable
 
 Value = TypeVar("Value")
 
-DEFAULT_STORE = Path("study.zarr")
+DEFAULT_STORE: Any = "study.zarr"
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[
@@ -22,7 +22,10 @@ Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on this dask scheduler's workers.")
 ]
 Out = Annotated[Path, Option("--out", "-o", metavar="STORE", help="The zarr store.")]
-StorePath = Annotated[Path, Argument(metavar="STORE", help="A zarr store or its zip archive.")]
+StorePath = Annotated[
+    str, Argument(metavar="STORE", help="A store, its zip archive, or that one's address.")
+]
+Fresh = Annotated[bool, Option("--fresh", help="Reuse no run that the store holds so far.")]
 Floor = Annotated[
     float | None, Option(metavar="DB", help="Simulations' noise, below full scale.  [default: 60]")
 ]
@@ -42,7 +45,7 @@ Contender = Annotated[
 def say(message: str) -> None:
     """Print a message, which is not a result, on stderr."""
     sys.stdout.flush()  # keeps the order when both go to one file
-    print(message, file=sys.stderr)
+    print(printable(message), file=sys.stderr)
 
 
 def exit_if_lost(lost: Mapping[str, str]) -> None:

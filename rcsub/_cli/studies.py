@@ -8,10 +8,12 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 import rcsub
+from rcsub._base.errors import printable
 from rcsub._cli.common import (
     DEFAULT_STORE,
     AsJson,
     Floor,
+    Fresh,
     Jobs,
     Out,
     Scheduler,
@@ -82,6 +84,7 @@ def compare(
     keep_states: Annotated[
         bool, Option("--keep-states", help="Store every simulation's states.")
     ] = False,
+    fresh: Fresh = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     out: Out = DEFAULT_STORE,
@@ -102,6 +105,7 @@ def run(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Only give the number of runs, the time and the disk space.")
     ] = False,
+    fresh: Fresh = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     out: Annotated[
@@ -112,12 +116,12 @@ def run(
     """Run the comparison in a study file, with its grids."""
     if not dry_run:
         with _resumable():
-            result = rcsub.run_study(study, out=out, jobs=jobs, scheduler=scheduler)
+            result = rcsub.run_study(study, out=out, fresh=fresh, jobs=jobs, scheduler=scheduler)
         _conclude(result, as_json)
     elif as_json:
-        print_json(vars(rcsub.estimate_study(study, out=out, jobs=jobs)))
+        print_json(vars(rcsub.estimate_study(study, out=out, fresh=fresh, jobs=jobs)))
     else:
-        print(rcsub.estimate_study(study, out=out, jobs=jobs))
+        print(rcsub.estimate_study(study, out=out, fresh=fresh, jobs=jobs))
 
 
 def show(store: StorePath = DEFAULT_STORE, study: Study = None, as_json: AsJson = False) -> None:
@@ -141,7 +145,7 @@ def best(
     search: Annotated[
         int | None, Option(metavar="R", help="From 0.  [default: the least validation loss]")
     ] = None,
-    store: Annotated[Path, Option("--store", metavar="STORE", help="The study's.")] = DEFAULT_STORE,
+    store: Annotated[str, Option("--store", metavar="STORE", help="The study's.")] = DEFAULT_STORE,
     study: Study = None,
     out: Annotated[
         Path | None, Option("--out", "-o", metavar="FOLDER", help="Save it there too.")
@@ -162,7 +166,7 @@ def best(
         like=like,
     )
     if like is None:
-        print(tuned)
+        print(printable(str(tuned)))
     else:  # only the file can bring its class back, so it stays in the typed form
         new = (key for key in all_given(tuned) if key not in all_given(like))
         print(contender, *(f"{key}={as_text(all_given(tuned)[key])}" for key in new), sep=",")

@@ -17,7 +17,10 @@ from rcsub._model.model import ModelRecord
 from rcsub._model.parameters import explain
 
 FORMAT = 1
-"""The version of the layout of state datasets and stores."""
+"""The version of the layout of state datasets and of records."""
+
+STORE_FORMAT = 2
+"""The version of the layout of a store, which keeps runs in batches since 2."""
 
 
 class StateAttributes(BaseModel):
@@ -91,10 +94,10 @@ def state_dataset(
 
 
 def require_format(found: object, thing: str) -> None:
-    if isinstance(found, int) and found > FORMAT:
+    if isinstance(found, int) and found > STORE_FORMAT:
         raise must(
             f"The format of {thing}",
-            f"be {FORMAT} or older for this rcsub",
+            f"be {STORE_FORMAT} or older for this rcsub",
             f"{found}, which is newer",
             "Upgrade rcsub to open it",
         )

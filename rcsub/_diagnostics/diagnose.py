@@ -11,6 +11,7 @@ import xarray as xr
 
 from rcsub._base.arrays import Floats, digest
 from rcsub._base.errors import UsageError, must, unknown
+from rcsub._base.paths import PathLike
 from rcsub._base.seeds import require_seed, stream
 from rcsub._base.threads import one_blas_thread
 from rcsub._base.version import package_versions
@@ -27,7 +28,6 @@ from rcsub._report.dynamics import diagnosis_data, diagnosis_notes, diagnosis_ro
 from rcsub._report.terminal import grid, wrapped
 from rcsub._run.run import score
 from rcsub._sources.resolve import ContenderLike
-from rcsub._store.archive import PathLike
 from rcsub._store.store import existing_store, open_store
 from rcsub._study.contenders import Contender
 from rcsub._study.plan import RowMaker

@@ -13,6 +13,7 @@ import xarray as xr
 
 from rcsub._base.arrays import Floats, as_floats, digest
 from rcsub._base.errors import must
+from rcsub._base.paths import PathLike
 from rcsub._base.version import package_versions
 from rcsub._devices.states import FORMAT
 from rcsub._devices.substrate import Substrate
@@ -25,10 +26,9 @@ from rcsub._report.dynamics import sweep_medians, sweep_noise
 from rcsub._report.terminal import grid, wrapped
 from rcsub._sources.resolve import ContenderLike
 from rcsub._sources.simulation import Simulation
-from rcsub._store.archive import PathLike
 from rcsub._store.records import MetricRecord
 from rcsub._study.contenders import Contender, labelled_task
-from rcsub._study.plan import Row, RowMaker
+from rcsub._study.plan import Row, RowMaker, require_few_runs
 from rcsub._study.runner import open_runner
 from rcsub._study.settings import Settings
 
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _RANGE = re.compile(r"([\w.-]+)\s*=([^:]+):([^:]+):\s*(\d+)\s*(:\s*log)?")
-_MOST_POINTS = 100_000
+_MOST_POINTS = 10_000
 _MOST_REASONS = 3
 
 
@@ -104,6 +104,7 @@ def sweep(
     floor: float | None = None,
     snr: float | Literal["ideal"] | None = None,
     out: PathLike | None = None,
+    fresh: bool = False,
     jobs: int | None = None,
     scheduler: Any = None,
     show_progress: bool = True,
@@ -117,13 +118,13 @@ def sweep(
     swept = whole.source.as_substrate("swept")
     label, made = labelled_task(task)
     axes, rows = _axes(swept, vary), []
-    maker = RowMaker(
-        label, made, Settings.checked({"seeds": seeds, "floor": floor, "snr": snr}), whole.source
-    )
+    settings = Settings.checked({"seeds": seeds, "floor": floor, "snr": snr})
+    maker = RowMaker(label, made, settings, whole.source)
+    require_few_runs(math.prod(map(len, axes.values())), settings.runs_a_row)
     for point in itertools.product(*(values.tolist() for values in axes.values())):
         source = Simulation(swept.replace(**dict(zip(axes, point, strict=True))))
         rows.append(maker.alone(Contender(whole.label, source)))
-    with open_runner(rows, Probe, out, jobs, scheduler, show_progress) as runner:
+    with open_runner(rows, Probe, out, jobs, scheduler, show_progress, fresh=fresh) as runner:
         probes = [runner.job(Probe, run) for row in rows for run in row.runs()[0]]
         answers = runner.answers("Sweeping", probes)
     found = [a or {"reason": runner.lost[p.id]} for a, p in zip(answers, probes, strict=True)]

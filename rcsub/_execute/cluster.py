@@ -1,5 +1,6 @@
 """Running jobs on dask.distributed. Workers send their results back, so they need no disk."""
 
+import math
 import sys
 import threading
 import time
@@ -13,7 +14,7 @@ from rcsub._execute import worker
 from rcsub._execute.pool import Died, WorkerPool
 from rcsub._model.model import Model
 
-_POLL_S = 0.5
+_POLL_S, _RECOUNT_S = 0.5, 2
 _PATIENCE_S = 300
 """How long to wait for a new worker once all are gone. The first is awaited without limit."""
 
@@ -44,12 +45,14 @@ class ClusterPool(WorkerPool):
         self._trusted: set[str] = set()
         self._last_seen: float | None = None
         self._any_done = threading.Event()
+        self._prefix, self._asked_at, self._told = f"rcsub-{uuid.uuid4().hex}", -math.inf, False
+        self._taken: dict[str, int] = {}
         try:
             slots = self.slots()
         except RcsubError:
             self.close()
             raise
-        if not slots:
+        if not slots and not self._told:
             print("Waiting for the cluster's first worker.", file=sys.stderr)
 
     def slots(self) -> list[Hashable]:
@@ -65,10 +68,35 @@ class ClusterPool(WorkerPool):
                 fault = f"it lacks rcsub or has another version ({type(fault).__name__}: {fault})"
             self._checked(f"The worker {address}", fault)
             self._trusted.add(address)
-        return [(address, index) for address, count in threads.items() for index in range(count)]
+        taken = self._taken_by_others()
+        free = [
+            (at, index)
+            for at, count in threads.items()
+            for index in range(count - taken.get(at, 0))
+        ]
+        if threads and not free and not self._futures and not self._told:
+            self._told = True
+            print(
+                f"Waiting: other work holds every thread of {', '.join(threads)}. If a plugin "
+                "hangs there, restart those workers.",
+                file=sys.stderr,
+            )
+        return list(free)
+
+    def _taken_by_others(self) -> dict[str, int]:
+        """A job that hangs keeps its thread after its study has ended, and would stall this one."""
+        if time.monotonic() - self._asked_at > _RECOUNT_S:
+            with suppress(OSError):
+                replies = self._client.run(worker.tasks_in_threads, on_error="ignore")
+                self._taken = {
+                    address: sum(not key.startswith(self._prefix) for key in keys or ())
+                    for address, keys in replies.items()
+                }
+            self._asked_at = time.monotonic()
+        return self._taken
 
     def submit(self, slot: tuple[str, int], function: Callable[[Any], Any], argument: Any) -> None:
-        key, payload = f"rcsub-{uuid.uuid4().hex}", self._dumps((function, argument))
+        key, payload = f"{self._prefix}-{uuid.uuid4().hex}", self._dumps((function, argument))
         self._futures[slot] = self._client.submit(
             worker.call, self._code, payload, key=key, workers=[slot[0]], allow_other_workers=False
         )

@@ -1,12 +1,15 @@
 """The one loop that submits jobs and waits for them."""
 
+import math
+import sys
+import time
 from collections import Counter, OrderedDict, deque
 from collections.abc import Callable, Generator, Hashable, Iterable, Sequence
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 import loky
 
-from rcsub._base.errors import must
+from rcsub._base.errors import must, printable
 from rcsub._base.resources import memory_limit
 from rcsub._execute.cluster import ClusterPool
 from rcsub._execute.pool import Died, LocalPool, Pool, ThisProcess
@@ -31,6 +34,34 @@ class Results(Protocol):
     def answer(self, job: Any) -> Any: ...
 
 
+PATIENCE_S, _PATIENCE_FACTOR = 20.0, 10
+"""A job is named once it has run for that long, and that many times as long as any finished one."""
+
+
+class _Clock:
+    """Notices the jobs that take far longer than their peers."""
+
+    def __init__(self) -> None:
+        self._started: dict[Hashable, float] = {}
+        self._longest = 0.0
+
+    def start(self, slot: Hashable) -> None:
+        self._started[slot] = time.monotonic()
+
+    def stop(self, slot: Hashable) -> None:
+        if slot in self._started:
+            self._longest = max(self._longest, time.monotonic() - self._started.pop(slot))
+
+    def overdue(self) -> list[tuple[Hashable, float]]:
+        """Each is given once."""
+        now, limit = (
+            time.monotonic(),
+            max(PATIENCE_S, _PATIENCE_FACTOR * (self._longest or math.inf)),
+        )
+        late = [slot for slot, start in self._started.items() if now - start > limit]
+        return [(slot, now - self._started.pop(slot)) for slot in late]
+
+
 def execute(
     works: Sequence[Work[Value]],
     perform: Callable[[list[Any]], list[Any]],
@@ -50,6 +81,8 @@ def execute(
     retries: deque[Any] = deque()
     retried: set[str] = set()
     running: dict[Hashable, list[Any]] = {}
+
+    clock = _Clock()
 
     def resume(work: int) -> None:
         while not lacking[work]:
@@ -73,6 +106,7 @@ def execute(
             if slot not in running and (queue or retries):
                 running[slot] = [retries.popleft()] if retries else queue.popitem(last=False)[1]
                 pool.submit(slot, perform, running[slot])
+                clock.start(slot)
 
     for work in range(len(works)):
         resume(work)
@@ -81,6 +115,7 @@ def execute(
         done: list[tuple[Any, Any]] = []
         for slot, values in pool.wait():
             batch = running.pop(slot)
+            clock.stop(slot)
             if not isinstance(values, Died):
                 done += zip(batch, values, strict=True)
             elif batch[0].id in retried:
@@ -88,6 +123,12 @@ def execute(
             else:
                 retries.extend(batch)
                 retried.update(job.id for job in batch)
+        for slot, seconds in clock.overdue():
+            news = (
+                f"{running[slot][0]} has run for {seconds:.0f} s on worker {slot}, far longer than "
+                "any other run. If it hangs, press Ctrl-C: finished runs are kept."
+            )
+            print(printable(news), file=sys.stderr)
         submit()  # so that workers are busy while this process writes
         for job, value in done:
             results.append(job, value)

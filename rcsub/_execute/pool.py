@@ -21,6 +21,11 @@ from rcsub._model.code import core_digest, is_named_file, loaded_digests
 from rcsub._model.model import Model, classes_in
 from rcsub._registry.plugins import registry
 
+THREAD_SETTINGS = (
+    *(f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL")),
+    "VECLIB_MAXIMUM_THREADS",
+)
+
 
 class Died(Exception):
     """Stands for the result of a job whose worker died."""
@@ -122,7 +127,7 @@ class LocalPool(WorkerPool):
                 max_workers=1,
                 initializer=worker.serve,
                 initargs=(os.getpid(),),
-                env={f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
+                env=dict.fromkeys(THREAD_SETTINGS, "1"),
             )
         payload = self._dumps((function, argument))
         try:
@@ -132,7 +137,7 @@ class LocalPool(WorkerPool):
             self.submit(slot, function, argument)
 
     def wait(self) -> list[tuple[Any, Any]]:
-        done, _ = futures.wait(self._futures.values(), return_when=futures.FIRST_COMPLETED)
+        done, _ = futures.wait(self._futures.values(), 1, return_when=futures.FIRST_COMPLETED)
         return [(slot, self._take(slot)) for slot, f in list(self._futures.items()) if f in done]
 
     def _take(self, slot: int) -> Any:

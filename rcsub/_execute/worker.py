@@ -6,7 +6,10 @@ import pickle
 import signal
 import threading
 import time
+from contextlib import suppress
 from typing import Any
+
+import psutil
 
 from rcsub._base.threads import one_blas_thread
 
@@ -17,8 +20,10 @@ def serve(parent: int) -> None:
     os.dup2(2, 1)
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with suppress(psutil.NoSuchProcess):  # on Windows, a dead parent's id stays the parent's
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -39,6 +44,11 @@ def mismatch(code: dict[str, str]) -> str | None:
         if module != "rcsub" and loaded_digests().get(module) != expected:
             return f"it has another version of {plugin}"
     return None
+
+
+def tasks_in_threads(dask_worker: Any) -> list[str]:
+    """What a dask worker's threads are running, although the scheduler may have forgotten it."""
+    return [str(task.key) for task in dask_worker.state.executing]
 
 
 def call(code: dict[str, str], payload: bytes) -> tuple[str | None, Any]:

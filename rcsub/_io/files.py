@@ -10,6 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from rcsub._base.errors import UsageError, must
+from rcsub._base.paths import is_litter
 from rcsub._io.field import require_size
 from rcsub._io.text import require_file
 
@@ -32,6 +33,7 @@ def gather(patterns: Iterable[str | os.PathLike[str]]) -> list[Path]:
             found = [Path(name) for name in glob.glob(str(path).replace("[", "[[]"))]  # noqa: PTH207
         else:
             found = [path]
+        found = [file for file in found if file == path or not is_litter(file.name)]
         if not found:
             raise must(str(pattern), "match some files", "matched by none", "Check the path")
         files += found

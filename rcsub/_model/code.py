@@ -1,34 +1,32 @@
 """Hashes of code and files, so that an edited plugin never gets a stored run's number."""
 
 import ast
-import dis
 import functools
 import hashlib
 import importlib.util
-import io
+import inspect
+import os
 import sys
 import sysconfig
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import is_dataclass
 from pathlib import Path
-from pickle import PicklingError
-from types import CodeType, FunctionType, ModuleType
+from types import ModuleType
 from typing import Any
-
-import cloudpickle
-import numpy as np
 
 from rcsub._base.arrays import digest
 from rcsub._base.errors import UsageError, must
+from rcsub._base.paths import files_below, is_litter
 
-_CODE = {".py", ".so", ".pyd"}
-_DATA = {".npy", ".npz", ".json", ".toml", ".yaml", ".yml", ".csv", ".txt", ".dat", ".mat", ".h5"}
+_TEXT = {".py", ".txt", ".csv", ".tsv", ".json", ".toml", ".yaml", ".yml"}
+_OUTPUTS = {".pyc", ".nbi", ".nbc", ".log", ".out"}
+_OUTPUTS |= {".html", ".md", ".ipynb", ".pdf", ".png", ".svg"}
+"""What working in a package's folder leaves there. Any other file of it counts."""
+
 _INSTALLED = tuple(sysconfig.get_path(key) for key in ("stdlib", "purelib", "platlib"))
 _CORE = Path(__file__).parents[1]
 _BYSTANDERS = {"_cli", "_execute", "_ranking", "_report", "_scaffold", "_store", "testing"}
 """The folders of rcsub that cannot change a run's result. Any other counts."""
-_GENERATED = ("__", "_abc_", "model_config", "model_fields", "model_computed_fields")
 
 _plugins: dict[str, str] = {}
 """For each module that defined a substrate or a task, the hash of its package's code then."""
@@ -47,24 +45,31 @@ def path_digest(path: Path) -> str:
         raise must(str(path), "be a file or a folder", "not there", "Check the path")
     if path.is_file():
         return file_digest(path)
-    return _tree_digest(path, (file for file in path.rglob("*") if file.is_file()))
+    return _tree_digest(path, files_below(path))
 
 
 def _tree_digest(root: Path, files: Iterable[Path]) -> str:
-    return digest({file.relative_to(root).as_posix(): file_digest(file) for file in files})
+    """Line ends do not count, since git changes them on Windows."""
+
+    def of(file: Path) -> str:
+        if file.suffix.lower() not in _TEXT:
+            return file_digest(file)
+        return hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+
+    return digest({file.relative_to(root).as_posix(): of(file) for file in files})
 
 
 @functools.cache
 def core_digest() -> str:
     """Hash the part of rcsub that computes results."""
-    files = _CORE.glob("*/*.py")
+    files = _CORE.glob("*/[!.]*.py")
     return _tree_digest(_CORE, (file for file in files if file.parent.name not in _BYSTANDERS))
 
 
 def note_loaded(cls: type) -> None:
     """Remember what a class's files held when Python read them."""
     if package := _Package.around(cls.__module__):
-        _plugins[cls.__module__] = package.digest(_CODE)
+        _plugins[cls.__module__] = package.digest()
         _as_loaded[package.file] = package.spec, _plugins[cls.__module__]
 
 
@@ -78,13 +83,55 @@ def loaded_digests() -> dict[str, str]:
 
 
 def source_digest(cls: type) -> str:
-    """Hash the code behind a substrate, task or experiment.
+    """Hash the files behind a substrate, task or experiment, and behind its bases.
 
-    A class from a package stands for the whole package, data files included. A class from a
-    script or a notebook stands for its methods and for everything that they refer to. Both take
-    in the user's own modules that they import, but not installed libraries.
+    A class from a package stands for the whole package, and one from a script for all classes and
+    functions there. Both take in the user's own modules that they import, but no installed library.
+    What no file shows, `_run/behaviour.py` looks for.
     """
-    return digest(_Walk().describe(cls))
+    packages = _packages_behind(cls)
+    for package in packages:
+        package.require_as_loaded()
+    in_script = [_script_text(base) for base in cls.__mro__ if base.__module__ == "__main__"]
+    return digest([cls.__qualname__, sorted(package.digest() for package in packages), in_script])
+
+
+def own_modules(cls: type) -> list[ModuleType]:
+    """The loaded modules of those same files."""
+    tops = {package.name for package in _packages_behind(cls)} | {cls.__module__}
+    names = (n for n in list(sys.modules) if any(n == t or n.startswith(f"{t}.") for t in tops))
+    return [sys.modules[name] for name in names]
+
+
+def _packages_behind(cls: type) -> list["_Package"]:
+    waiting, found = [base.__module__ for base in cls.__mro__], {}
+    if "__main__" in waiting and (script := _script()):
+        waiting += imports_of(script)
+    while waiting:
+        package = _Package.around(module := waiting.pop())
+        if package is None or package.file in found:
+            continue
+        if module in _plugins or not str(package.file).startswith(_INSTALLED):
+            found[package.file] = package
+            waiting += package.imports()
+    return list(found.values())
+
+
+def _script() -> Path | None:
+    file = Path(getattr(sys.modules["__main__"], "__file__", None) or "")
+    return file if file.is_file() and not str(file).startswith(_INSTALLED) else None
+
+
+def _script_text(cls: type) -> list[str]:
+    """The definitions in the script. A notebook has no file, but shows the class's own methods."""
+    found = []
+    with suppress(SyntaxError, ValueError):
+        nodes = ast.walk(ast.parse(script.read_bytes())) if (script := _script()) else ()
+        found += [ast.dump(n) for n in nodes if isinstance(n, ast.ClassDef | ast.FunctionDef)]
+    for member in vars(cls).values():
+        with suppress(OSError, TypeError):
+            found.append(inspect.getsource(member) if inspect.isfunction(member) else "")
+    return found
 
 
 class _Package:
@@ -107,25 +154,26 @@ class _Package:
                 return cls(name, Path(file))
         return None
 
-    def files(self, suffixes: set[str]) -> list[Path]:
+    def files(self) -> list[Path]:
         if self.file.stem != "__init__":
             return [self.file]
-        found = (path for path in self.file.parent.rglob("*") if path.suffix in suffixes)
-        return sorted(path for path in found if path.name != "zarr.json" and path.is_file())
+        found = []
+        for folder, inside, names in os.walk(self.file.parent):
+            if "zarr.json" in names:  # a store of results
+                inside.clear()
+                continue
+            inside[:] = filter(_counts, inside)
+            found += [Path(folder, name) for name in filter(_counts, names)]
+        return [file for file in found if file.is_file()]
 
-    def digest(self, suffixes: set[str]) -> str:
-        return _tree_digest(self.file.parent, self.files(suffixes))
+    def digest(self) -> str:
+        return _tree_digest(self.file.parent, self.files())
 
     def imports(self) -> Iterator[str]:
-        return (
-            name
-            for file in self.files({".py"})
-            if file.suffix == ".py"
-            for name in imports_of(file)
-        )
+        return (name for file in self.files() if file.suffix == ".py" for name in imports_of(file))
 
     def require_as_loaded(self) -> None:
-        now = self.digest(_CODE)
+        now = self.digest()
         spec, then = _as_loaded.get(self.file, (None, now))
         # Without a spec it was not imported when first met, and `build` may have imported it since.
         if then != now and self.spec is not None and (spec is None or spec is self.spec):
@@ -136,6 +184,11 @@ class _Package:
         _as_loaded[self.file] = self.spec, now
 
 
+def _counts(name: str) -> bool:
+    hidden = name.startswith(".") or name == "__pycache__" or is_litter(name)
+    return not hidden and Path(name).suffix.lower() not in _OUTPUTS
+
+
 def imports_of(file: Path) -> Iterator[str]:
     """The absolute imports in a Python file."""
     with suppress(SyntaxError):
@@ -144,111 +197,3 @@ def imports_of(file: Path) -> Iterator[str]:
                 yield from (alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
-
-
-class _CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Pickles an object with the hash of the code that it holds, which pickle only names."""
-
-    def __init__(self, file: io.BytesIO, describe: Callable[[Any], Any]) -> None:
-        super().__init__(file)
-        self._describe = describe
-
-    def persistent_id(self, value: Any) -> str | None:
-        is_code = isinstance(value, type | FunctionType | ModuleType)
-        return (
-            digest([getattr(value, "__module__", ""), self._describe(value)]) if is_code else None
-        )
-
-
-class _Walk:
-    """Describes code, and what it refers to, as JSON data that is the same in every process."""
-
-    def __init__(self) -> None:
-        self._seen: dict[int, Any] = {}
-        self._packages: set[Path] = set()
-
-    def describe(self, value: Any) -> Any:
-        if value is None or isinstance(value, str | bytes | int | float | complex | np.generic):
-            return repr(value)
-        if isinstance(value, Path):
-            return file_digest(value) if value.is_file() else str(value)
-        if isinstance(value, np.ndarray):
-            return [value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
-        if isinstance(value, list | tuple):
-            return [self.describe(item) for item in value]
-        if isinstance(value, set | frozenset):
-            return sorted(map(repr, value))
-        if isinstance(value, Mapping):
-            return [[repr(key), self.describe(item)] for key, item in value.items()]
-        if isinstance(value, CodeType):
-            return [value.co_code.hex(), value.co_names, self.describe(value.co_consts)]
-        if isinstance(value, ModuleType):
-            return [value.__name__, self._files(value.__name__)]
-        if isinstance(value, type | FunctionType):
-            return self._definition(value) if self._is_new(value) else value.__qualname__
-        # Kernels, caches, properties and class methods stand for the function inside.
-        for inner in ("__wrapped__", "fget", "func"):
-            if isinstance(getattr(value, inner, None), FunctionType):
-                bound = [getattr(value, key, None) for key in ("args", "keywords")]
-                return self.describe([getattr(value, inner), *bound])
-        try:
-            _CodePickler(pickled := io.BytesIO(), self.describe).dump(value)
-        except (TypeError, PicklingError):  # a lock or an open file: it has no value to hash
-            return type(value).__qualname__
-        return hashlib.sha256(pickled.getvalue()).hexdigest()
-
-    def _is_new(self, value: Any) -> bool:
-        new = id(value) not in self._seen
-        self._seen[id(value)] = value
-        return new
-
-    def _definition(self, value: type | FunctionType) -> Any:
-        module = value.__module__ or "builtins"
-        if is_named_file(module):  # like a script, it may have read other files into its globals
-            walked = self._class(value) if isinstance(value, type) else self._function(value)
-            return [value.__qualname__, self._files(module), walked]
-        if module != "__main__" and module in sys.modules and "<" not in value.__qualname__:
-            bases = value.__bases__ if isinstance(value, type) and module in _plugins else ()
-            return [value.__qualname__, self._files(module), self.describe(bases)]
-        return self._class(value) if isinstance(value, type) else self._function(value)
-
-    def _class(self, cls: type) -> Any:
-        written = {"__post_init__", "__call__"} | (set() if is_dataclass(cls) else {"__init__"})
-        members = {
-            key: member
-            for key, member in sorted(vars(cls).items())
-            if not key.startswith(_GENERATED) or key in written
-        }
-        private = getattr(cls, "__private_attributes__", {})
-        members |= {key: [slot.default, slot.default_factory] for key, slot in private.items()}
-        return self.describe([cls.__bases__, members])
-
-    def _function(self, function: FunctionType) -> Any:
-        codes, scope = list(_nested(function.__code__)), function.__globals__
-        names = sorted({name for code in codes for name in code.co_names} & scope.keys())
-        cells = [cell.cell_contents for cell in function.__closure__ or ()]
-        steps = (step for code in codes for step in dis.get_instructions(code))
-        imported = [step.argval for step in steps if step.opname == "IMPORT_NAME"]
-        parts = [function.__code__, function.__defaults__, function.__kwdefaults__, cells]
-        return [self.describe([*parts, {name: scope[name] for name in names}]), self._all(imported)]
-
-    def _all(self, modules: Iterable[str]) -> list[Any]:
-        return list(filter(None, map(self._files, sorted(set(modules)))))
-
-    def _files(self, module: str) -> Any:
-        """The files of a plugin or of the user's own module, and of those that it imports."""
-        package = _Package.around(module)
-        if package is None or package.file in self._packages:
-            return None
-        if str(package.file).startswith(_INSTALLED) and module not in _plugins:
-            return None
-        self._packages.add(package.file)
-        package.require_as_loaded()
-        return [package.digest(_CODE | _DATA), self._all(package.imports())]

@@ -57,7 +57,7 @@ class Model(BaseModel):
     @classmethod
     def _anchor_paths(cls, value: Any) -> Any:
         """A path keeps its meaning in a worker, and after a study file's folder is left."""
-        return value.expanduser().absolute() if isinstance(value, Path) else value
+        return _anchored(value)
 
     @classmethod
     def _explain(cls, error: ErrorDetails) -> str:
@@ -120,6 +120,14 @@ class Model(BaseModel):
 
     def __hash__(self) -> int:
         return hash(self.fingerprint())
+
+
+def _anchored(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_anchored, value))
+    if type(value) is dict:
+        return {key: _anchored(item) for key, item in value.items()}
+    return value.expanduser().absolute() if isinstance(value, Path) else value
 
 
 def submodels(model: Model) -> dict[str, Model]:

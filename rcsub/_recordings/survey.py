@@ -2,12 +2,12 @@
 
 import math
 import re
-import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from rcsub._base.paths import command_line
 from rcsub._io.field import SIZE_LIMIT, Field, split_unit
 from rcsub._io.formats import Reader
 from rcsub._io.select import channels, is_clock
@@ -106,4 +106,4 @@ def _command(path: Path, reader: Reader, entries: list[Entry]) -> str | None:
     else:
         words += [word for name in states for word in ("--states", name)]
     words += ["--transpose"] if reader.transpose else []
-    return shlex.join([*words, "--out", "recording.zarr"])
+    return command_line([*words, "--out", "recording.zarr"])

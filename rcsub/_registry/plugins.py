@@ -93,6 +93,12 @@ def registry() -> Registry:
     return found
 
 
+def is_bundled(cls: type) -> bool:
+    """Whether it comes with rcsub, and so reads no file or setting that its code hides."""
+    labels = (owners.get(cls, "") for owners in registry().claims.values())
+    return cls.__module__.startswith("rcsub.") or any(" from rcsub " in label for label in labels)
+
+
 def part_kind(cls: type[Model], key: str) -> tuple[Kind | None, bool]:
     """What kind of model a parameter holds, if any, and whether it holds a sequence of them."""
 

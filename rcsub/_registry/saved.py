@@ -11,12 +11,13 @@ import xarray as xr
 
 from rcsub._base.arrays import Floats, array_digest
 from rcsub._base.errors import UsageError, must
+from rcsub._base.paths import PathLike
 from rcsub._base.version import package_versions
 from rcsub._devices.states import FORMAT
 from rcsub._devices.substrate import Substrate
 from rcsub._model.model import Model, ModelRecord, all_given, classes_in, submodels
 from rcsub._registry.plugins import Kind, part_kind, registry
-from rcsub._store.archive import PathLike, kind_of, locate
+from rcsub._store.archive import kind_of, locate
 from rcsub._store.datasets import save_dataset
 from rcsub._store.groups import read_dataset
 from rcsub._store.store import Store

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, cast
 
 from rcsub._base.errors import blaming, must, unknown
+from rcsub._base.paths import PathLike, address_of
 from rcsub._devices.substrate import Substrate
 from rcsub._io.select import read_array
 from rcsub._model.model import Model, share_settings, split_keys
@@ -14,7 +15,6 @@ from rcsub._model.parameters import holds_array
 from rcsub._registry.code_files import class_in_file
 from rcsub._registry.plugins import BASES, NAME, Kind, part_kind, registry, substrates
 from rcsub._registry.saved import open_substrate
-from rcsub._store.archive import PathLike
 from rcsub._tasks.base import Task
 
 _KEY = r"[A-Za-z][\w.-]*"
@@ -51,7 +51,8 @@ def is_saved(spec: object) -> bool:
     name = spec.partition(":")[0].strip()
     if name in substrates() or name.endswith(".py") or _IN_FILE.fullmatch(spec.strip()):
         return False
-    return not NAME.fullmatch(name) or (Path(spec) / "zarr.json").exists()
+    elsewhere = address_of(spec) or re.match(r"[A-Za-z]:[/\\]", spec)  # or on a drive of Windows
+    return bool(elsewhere) or not NAME.fullmatch(name) or (Path(spec) / "zarr.json").exists()
 
 
 def class_of(kind: Kind | None, name: str) -> type[Model]:

@@ -1,15 +1,17 @@
 """Figures as files."""
 
+import io
 import re
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
 
 from rcsub._base.arrays import digest
+from rcsub._base.paths import PathLike, local
+from rcsub._store.outputs import write_outputs
 
 _FOR_PAPERS: Any = {"pdf.fonttype": 42, "svg.hashsalt": "rcsub"}  # real fonts; repeatable files
 
@@ -20,15 +22,15 @@ def slug(name: str) -> str:
     return safe if len(safe) <= 80 else f"{safe[:70]}-{digest(name)[:8]}"
 
 
-def write_figure(figure: Figure, target: Path | IO[bytes], kind: str) -> None:
+def rendered(figure: Figure, kind: str, dpi: float = 200) -> bytes:
+    """A figure as the contents of a file of that kind."""
+    file = io.BytesIO()
     with matplotlib.rc_context(_FOR_PAPERS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a label in another script
-        figure.savefig(target, format=kind, dpi=200)
+        figure.savefig(file, format=kind, dpi=dpi)
+    return file.getvalue()
 
 
-def save_figure(figure: Figure, folder: Path, name: str, kinds: Sequence[str] = ("png",)) -> Path:
-    """Write one file of each kind, and return the first."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for kind in kinds:
-        write_figure(figure, folder / f"{slug(name)}.{kind}", kind)
-    return folder / f"{slug(name)}.{kinds[0]}"
+def save_figure(figure: Figure, folder: PathLike, name: str) -> Path:
+    write_outputs(local(folder), {f"{slug(name)}.png": rendered(figure, "png")})
+    return local(folder) / f"{slug(name)}.png"

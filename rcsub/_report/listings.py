@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 import numpy as np
 from pydantic.fields import FieldInfo
 
-from rcsub._base.errors import unknown
+from rcsub._base.errors import printable, unknown
 from rcsub._devices.substrate import Substrate, operating_conditions
 from rcsub._model.model import Model, as_text, submodels, summary
 from rcsub._model.parameters import holds_array, notes_of
@@ -15,7 +15,7 @@ from rcsub._recordings.survey import Entry, Survey
 from rcsub._registry.experiment import Finding
 from rcsub._registry.plugins import BASES, registry
 from rcsub._registry.specs import class_of, create, parse
-from rcsub._report.terminal import grid, printable, wrapped
+from rcsub._report.terminal import grid, wrapped
 from rcsub._report.wording import passed
 from rcsub._tasks.base import Task
 

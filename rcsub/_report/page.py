@@ -1,7 +1,6 @@
 """The HTML report: one file, with no script and nothing to fetch."""
 
 import base64
-import io
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,15 +11,16 @@ import jinja2
 from matplotlib.figure import Figure
 
 from rcsub._base.errors import must
+from rcsub._base.paths import PathLike, local
 from rcsub._ranking.resampling import resampling_of
 from rcsub._ranking.tables import Table, TableRow, tables
 from rcsub._report import dynamics, export, wording
 from rcsub._report.dynamics_figures import diagnosis_figure, sweep_figure
 from rcsub._report.excerpts import excerpt_figures
 from rcsub._report.figures import Styles, ranking_figure, trend_figures
-from rcsub._report.files import save_figure, write_figure
+from rcsub._report.files import rendered, slug
 from rcsub._report.methods import methods
-from rcsub._store.archive import PathLike
+from rcsub._store.outputs import require_own_page, write_outputs, write_page
 from rcsub._store.records import RunRecord, StudyRecord
 from rcsub._store.store import Store
 
@@ -39,16 +39,15 @@ _MOST_PAIRS, _MOST_SEEDS = 200, 50
 class _Gallery:
     """Turns figures into images for the page, and into files for a paper."""
 
-    folder: Path | None
+    for_paper: bool
     names: list[str] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)
 
     def add(self, name: str, caption: str, figure: Figure) -> dict[str, Any]:
         self.names.append(name)
-        if self.folder is not None:
-            save_figure(figure, self.folder, f"{len(self.names):02}-{name}", ("pdf", "svg", "png"))
-        image = io.BytesIO()
-        write_figure(figure, image, "svg")
-        data = base64.b64encode(image.getvalue()).decode()
+        for kind in ("pdf", "svg", "png") if self.for_paper else ():
+            self.files[f"{slug(f'{len(self.names):02}-{name}')}.{kind}"] = rendered(figure, kind)
+        data = base64.b64encode(rendered(figure, "svg")).decode()
         return {"name": name, "caption": caption, "data": data, "inches": figure.get_figwidth()}
 
 
@@ -67,13 +66,15 @@ def write_report(
 ) -> Path:
     """Write a store's latest study, or `study`, with its diagnoses and sweeps, as one HTML page.
 
-    `assets` is a folder for the figures as PDF, SVG and PNG, and the tables as CSV and LaTeX.
+    `assets` is a folder for the figures as PDF, SVG and PNG, and the tables as CSV and LaTeX. They
+    replace those of an earlier report, but no file that was edited since or that is your own.
     """
     store = store if isinstance(store, Store) else Store(store)
-    page = Path(out).expanduser()
+    page, folder = local(out), None if assets is None else local(assets)
     if page.is_dir() or page.suffix.lower() not in (".html", ".htm"):
         raise must("The report's name", "end in .html", repr(str(out)), "Try -o report.html")
-    gallery = _Gallery(None if assets is None else Path(assets).expanduser())
+    require_own_page(page)
+    gallery = _Gallery(folder is not None)
     others = store.names("diagnostics") or store.names("sweeps") or _experiments(store)
     context: dict[str, Any] = {"study": None}
     if study or store.names("studies") or not others:
@@ -84,8 +85,9 @@ def write_report(
         sweeps=list(_sweeps(store, gallery)),
         experiments=_experiments(store),
     )
-    page.parent.mkdir(parents=True, exist_ok=True)
-    page.write_text(html, encoding="utf-8")
+    if folder is not None:
+        write_outputs(folder, gallery.files, "report")
+    write_page(page, html)
     return page
 
 
@@ -108,14 +110,14 @@ def _study(store: Store, study_id: str, gallery: _Gallery) -> dict[str, Any]:
         unit = resampling_of(study, task).unit
         sections.append({"task": task, "unit": unit, "tables": own, "figures": figures})
     paragraphs = methods(study, ranked)
-    if folder := gallery.folder:
+    if gallery.for_paper:
         for name, content in {
             "ranking.csv": export.as_csv(export.dataframe(study, ranked)),
             "scores.csv": export.as_csv(export.every_score(study, ranked)),
             "ranking.tex": export.as_latex(study, ranked),
             "methods.txt": "\n\n".join(paragraphs) + "\n",
         }.items():
-            (folder / name).write_text(content, encoding="utf-8")
+            gallery.files[name] = content.encode()
     return {
         "study": study,
         "id": study_id,

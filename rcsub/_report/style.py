@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from rcsub._base.errors import printable
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -21,10 +23,13 @@ def new_figure(
 
     `size` is in inches. Other options, such as `sharex`, go to `Figure.subplots`.
     """
-    from rcsub._report.canvas import NotebookFigure
+    import matplotlib
 
-    figure = NotebookFigure(size or (4.2 * columns, 3.0 * rows), dpi=130, layout="constrained")
-    axes = figure.subplots(rows, columns, squeeze=False, **options)
+    from rcsub._report.canvas import WITHOUT_TEX, NotebookFigure
+
+    with matplotlib.rc_context(WITHOUT_TEX):
+        figure = NotebookFigure(size or (4.2 * columns, 3.0 * rows), dpi=130, layout="constrained")
+        axes = figure.subplots(rows, columns, squeeze=False, **options)
     for axis in axes.flat:
         axis.spines[["top", "right"]].set_visible(False)
         axis.set_prop_cycle(color=COLOURS)
@@ -39,4 +44,5 @@ def palette(families: Iterable[str]) -> dict[str, str]:
 
 def plain(label: str) -> str:
     """Keep matplotlib from reading a user's label as mathematics, or hiding it from a legend."""
+    label = printable(label)
     return (f"\N{ZERO WIDTH SPACE}{label}" if label.startswith("_") else label).replace("$", r"\$")

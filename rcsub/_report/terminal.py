@@ -6,16 +6,12 @@ from collections.abc import Collection, Iterator, Sequence
 
 from rich.cells import cell_len
 
+from rcsub._base.errors import printable
 from rcsub._ranking.tables import Table
 from rcsub._report import wording
 from rcsub._store.records import StudyRecord
 
 LINE = 100
-
-
-def printable(text: str) -> str:
-    """Show control characters instead of sending them to the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
 def grid(header: Sequence[str], rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> str:

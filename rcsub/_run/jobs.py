@@ -10,6 +10,7 @@ from typing import Any, ClassVar, TypeAlias
 import xarray as xr
 
 from rcsub._base.errors import DivergenceError, DrawError, RcsubError, UsageError
+from rcsub._run.behaviour import Promise
 from rcsub._run.run import RecentResponses, Run, score
 from rcsub._store.records import TrialRecord
 
@@ -28,6 +29,7 @@ class Job(ABC):
         batch: Hashes the source, its code and the seed. Jobs that share it may share a simulation.
         code: Hashes the code of the source, the task and the core.
         own_classes: Those of its classes that no plugin offers.
+        promise: How the user's own models behaved when its id was made.
     """
 
     run: Run
@@ -35,12 +37,16 @@ class Job(ABC):
     batch: str
     code: str
     own_classes: dict[str, str]
+    promise: Promise
     folder: ClassVar[str]
 
     @property
     def id(self) -> str:
         """Its group in the store."""
         return f"{self.folder}/{self.name}"
+
+    def __str__(self) -> str:
+        return f"{self.run.source} on {self.run.task.name}, seed {self.run.replicate.seed}"
 
     @abstractmethod
     def perform(self, shared: RecentResponses) -> Groups:
@@ -66,6 +72,7 @@ def perform(jobs: list[Job]) -> list[Groups | Exception]:
     shared, done = RecentResponses(), dict[Job, Groups | Exception]()
     for job in sorted(jobs, key=drive_of) if len(jobs) > 2 else jobs:
         try:
+            job.promise.require_kept()
             done[job] = job.perform(shared)
         except UsageError as error:
             done[job] = UsageError(str(error))

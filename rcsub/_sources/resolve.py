@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, cast
 import xarray as xr
 
 from rcsub._base.errors import must
+from rcsub._base.paths import PathLike
 from rcsub._devices.states import checked_states
 from rcsub._devices.substrate import Substrate
 from rcsub._registry.saved import restore_from
@@ -14,7 +15,7 @@ from rcsub._sources.recording import Recording
 from rcsub._sources.simulation import Simulation
 from rcsub._sources.source import Source
 from rcsub._sources.yardsticks import stored_yardstick
-from rcsub._store.archive import PathLike, kind_of, locate
+from rcsub._store.archive import kind_of, locate
 from rcsub._store.datasets import open_states
 from rcsub._store.records import RunRecord
 from rcsub._store.store import Store

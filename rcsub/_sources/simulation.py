@@ -29,6 +29,7 @@ _REHEARSED_DRAWS = 10
 @dataclass(frozen=True, eq=False)
 class Simulation(DrivenSource):
     substrate: Substrate
+    tuned_from: Substrate | None = None
     simulates = True
 
     def __str__(self) -> str:
@@ -93,6 +94,9 @@ class Simulation(DrivenSource):
 
     def models(self) -> list[Model]:
         return [self.substrate]
+
+    def untuned(self) -> list[Substrate]:
+        return [self.tuned_from or self.substrate]
 
     def size_is_given(self) -> bool:
         return self.substrate.size_is_given()

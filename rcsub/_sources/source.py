@@ -109,6 +109,10 @@ class Source(ABC):
         """The models whose code and arrays it needs."""
         return []
 
+    def untuned(self) -> list[Substrate]:
+        """Its substrates, as they were before any search changed them."""
+        return []
+
     def with_own_noise(self) -> "Source | None":
         """Itself with the noise of its physics; None if it has none."""
         return None

@@ -1,30 +1,30 @@
 """Zip archives, which are read in place."""
 
-import os
 import zipfile
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import IO
 
 from rcsub._base.errors import StoreError, must
+from rcsub._base.paths import PathLike, address_of, is_litter
 from rcsub._devices.states import require_format
-from rcsub._store import staging
 from rcsub._store.groups import (
     METADATA,
-    SEAL,
     Location,
-    checked_files,
     is_sealed,
     parse_attributes,
     read_file,
 )
-
-PathLike: TypeAlias = str | os.PathLike[str]
+from rcsub._store.remote import open_remote
 
 
 def locate(path: PathLike) -> Location:
-    """Find a folder, a zip archive, or a folder within one such as `study.zip/states/ID`."""
+    """Find a folder, a zip archive, or a folder within one such as `study.zip/states/ID`.
+
+    An archive may also be at an address on the web.
+    """
+    if address := address_of(path):
+        return _locate_remote(address)
     full = Path(path).expanduser()
     archive = next((part for part in (full, *full.parents) if part.is_file()), None)
     if archive is None:
@@ -40,11 +40,28 @@ def locate(path: PathLike) -> Location:
             "another kind of file",
             "Turn a lab file into a recording with `rcsub import`",
         )
+    return _within(archive, str(archive), full.relative_to(archive).parts)
+
+
+def _locate_remote(address: str) -> Location:
+    archive, found, inside = address.partition(".zip/")
+    for name, parts in [(address, []), *([(f"{archive}.zip", inside.split("/"))] if found else [])]:
+        if (file := open_remote(name)) and zipfile.is_zipfile(file):
+            return _within(file, name, list(filter(None, parts)))
+    remedy = "A folder cannot be listed over the web, so publish what `rcsub pack` makes"
+    raise must(address, "be a zip archive", "not there, or another kind of file", remedy)
+
+
+def _within(archive: Path | IO[bytes], name: str, parts: Sequence[str]) -> Location:
     try:
         root = zipfile.Path(archive)
     except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError) as error:
-        raise StoreError(f"{archive} is damaged: {error}. Restore it from a copy.") from None
-    return root.joinpath(*full.relative_to(archive).parts) if full != archive else root
+        raise StoreError(f"{name} is damaged: {error}. Restore it from a copy.") from None
+    root.root.filename = name
+    if not (root / METADATA).is_file() and len(folders := children(root)) == 1:
+        root /= folders[0]  # it was zipped from outside its folder
+        parts = parts[1:] if list(parts[:1]) == folders else parts
+    return root.joinpath(*parts) if parts else root
 
 
 def kind_of(group: Location) -> str | None:
@@ -62,7 +79,8 @@ def children(group: Location) -> list[str]:
     """The names of the folders in `group`."""
     if not group.is_dir():
         return []
-    return sorted(e.name for e in group.iterdir() if not e.name.startswith(".") and e.is_dir())
+    folders = (entry.name for entry in group.iterdir() if entry.is_dir())
+    return sorted(name for name in folders if not name.startswith(".") and not is_litter(name))
 
 
 def walk(group: Location, name: str = "") -> Iterator[tuple[str, bool]]:
@@ -83,23 +101,3 @@ def require_checkable(root: Location) -> None:
             "without its checksums",
             "If xarray saved these states, write them again with rcsub.save_states",
         )
-
-
-def pack(store: PathLike, out: PathLike) -> Path:
-    """Write a store or a state dataset as one zip archive, checking every file on the way."""
-    root, target = locate(store), Path(out).expanduser()
-    require_checkable(root)
-    if target.exists():
-        raise must(str(out), "be a new file", "there already", "Delete it or choose another name")
-    with staging.staging(target.parent) as folder:
-        with zipfile.ZipFile(folder / "new", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for name, sealed in walk(root):
-                group = root / name if name else root
-                last = SEAL if sealed else METADATA
-                files = chain(
-                    checked_files(group) if sealed else (), [(last, read_file(group, last))]
-                )
-                for file, content in files:
-                    archive.writestr(f"{name}/{file}".lstrip("/"), content)
-        (folder / "new").rename(target)
-    return target

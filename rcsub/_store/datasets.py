@@ -1,51 +1,63 @@
 """Datasets that have a folder to themselves: state datasets and saved substrates."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import xarray as xr
 
 from rcsub._base.errors import must
+from rcsub._base.paths import PathLike, local
 from rcsub._devices.states import checked_states
 from rcsub._store import staging
-from rcsub._store.archive import PathLike, kind_of, locate
-from rcsub._store.groups import SEAL, checksums, encode, is_sealed, read_attributes, read_dataset
+from rcsub._store.archive import kind_of, locate
+from rcsub._store.codecs import is_document, require_harmless
+from rcsub._store.groups import (
+    SEAL,
+    encode,
+    is_sealed,
+    is_untouched,
+    read_dataset,
+    read_file,
+)
+
+STREAMED = "streamed"
+"""The attribute of a dataset that `simulate` wrote itself, and that it may write again."""
 
 
-def require_writable(out: PathLike, attributes: dict[str, Any]) -> Path:
-    """Refuse `out` unless it is free, or holds only an earlier version of the same thing.
-
-    A simulation may replace a simulation, and an import an import of the same files. Nothing
-    replaces other measurements or a saved substrate, which may be the only copy.
-    """
-    target = Path(out).expanduser().absolute()
+def require_writable(out: PathLike, may_go: Callable[[Path], bool]) -> Path:
+    """Refuse `out` unless it is free, or holds an untouched dataset of which `may_go` approves."""
+    target = local(out).absolute()
     if staging.is_vacant(target):
         return target
     found = "something that rcsub did not make"
     if target.is_dir() and (kind := kind_of(target)):
+        if is_untouched(target) and may_go(target):
+            return target
         found = {"store": "a study's store", "states": "other data"}.get(kind, f"a saved {kind}")
-        if kind == "states" and is_sealed(target):
-            held = {
-                file.relative_to(target).as_posix() for file in target.rglob("*") if file.is_file()
-            }
-            earlier = read_attributes(target)
-            simulated = earlier.get("substrate") and attributes.get("substrate")
-            reimported = earlier.get("files") and earlier["files"] == attributes.get("files")
-            if (simulated or reimported) and held <= {SEAL, *checksums(target)}:
-                return target
     raise must(str(out), "be a new or empty folder", found, "Choose another --out, or delete it")
 
 
-def save_dataset(dataset: xr.Dataset, out: PathLike) -> Path:
-    target = require_writable(out, dataset.attrs if dataset.attrs["kind"] == "states" else {})
+def save_dataset(dataset: xr.Dataset, out: PathLike, replace: bool = False) -> Path:
+    """What is there may be the only copy, so only the very same dataset is written over it."""
+    files = encode(dataset)
+
+    def may_go(there: Path) -> bool:
+        return read_file(there, SEAL) == files[SEAL] or (replace and kind_of(there) == "states")
+
+    target = require_writable(out, may_go).resolve()
     staging.sweep(target.parent)
-    staging.publish(encode(dataset), target.resolve(), target.resolve().parent, replace=True)
-    return target
+    staging.publish(files, target, target.parent, lambda _: bool(require_writable(out, may_go)))
+    return local(out).absolute()
 
 
-def save_states(states: xr.Dataset, out: PathLike) -> Path:
-    """Write a state dataset at the root of a zarr folder."""
-    return save_dataset(checked_states(states), out)
+def save_states(states: xr.Dataset, out: PathLike, *, replace: bool = False) -> Path:
+    """Write a state dataset at the root of a zarr folder.
+
+    Other states that are there already are refused, unless `replace` gives them up.
+    """
+    dataset = checked_states(states)
+    dataset.attrs.pop(STREAMED, None)  # it may have been edited since
+    return save_dataset(dataset, out, replace)
 
 
 def open_states(path: PathLike) -> xr.Dataset:
@@ -61,5 +73,7 @@ def open_states(path: PathLike) -> xr.Dataset:
         )
     if is_sealed(group) or not isinstance(group, Path):
         return checked_states(read_dataset(group), str(path))
+    for file in (file for file in (*group.glob("*"), *group.glob("*/*")) if is_document(file.name)):
+        require_harmless(read_file(file.parent, file.name), str(file))
     # Saved by xarray itself, so without checksums; a lost chunk still shows, as NaN.
     return checked_states(xr.open_zarr(group, chunks=None, consolidated=False), str(path))

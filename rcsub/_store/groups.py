@@ -7,10 +7,12 @@ child, the seal does not follow a dataset that a user edits and saves with xarra
 
 import hashlib
 import json
+import re
 import warnings
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -22,7 +24,10 @@ from zarr.storage import MemoryStore
 
 from rcsub._base.arrays import Floats
 from rcsub._base.errors import StoreError, must
+from rcsub._base.paths import files_below, is_litter
+from rcsub._base.resources import format_bytes, memory_limit
 from rcsub._devices.states import in_memory, require_format
+from rcsub._store.codecs import is_document, require_harmless
 
 Location: TypeAlias = Path | zipfile.Path
 Files: TypeAlias = dict[str, bytes]
@@ -30,6 +35,7 @@ Files: TypeAlias = dict[str, bytes]
 METADATA = "zarr.json"
 SEAL = f"checksums/{METADATA}"
 _CODEC = ZstdCodec(level=1, checksum=True)
+_LARGEST_DOCUMENT = 100_000_000
 _UNREADABLE = (OSError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
@@ -87,8 +93,13 @@ def write_in_blocks(
 def _write(dataset: xr.Dataset, store: Any, mode: Literal["w-", "a"]) -> None:
     dataset = dataset.drop_encoding()
     for name, variable in dataset.variables.items():
-        if not isinstance(name, str) or "/" in name or name in ("checksums", METADATA):
-            raise must("A variable's name", "be plain text without '/'", repr(name), "Rename it")
+        if not isinstance(name, str) or not _is_plain(name):
+            raise must(
+                "A variable's name",
+                "be plain text without a slash or a leading dot",
+                repr(name),
+                "Rename it",
+            )
         variable.attrs = _strict(variable.attrs)
     dataset.attrs = _strict(dataset.attrs)
     # Fixed-width strings are not part of the zarr specification.
@@ -111,6 +122,12 @@ def _write(dataset: xr.Dataset, store: Any, mode: Literal["w-", "a"]) -> None:
         )
 
 
+def _is_plain(name: str) -> bool:
+    """Zarr loses a name with a slash of either kind, and a listing one that looks like litter."""
+    taken = name in ("", "checksums", METADATA) or name.startswith(".") or is_litter(name)
+    return not taken and not {"/", "\\"} & set(name)
+
+
 def _strict(attributes: Mapping[Any, Any]) -> dict[str, Any]:
     try:
         text = json.dumps(dict(attributes), allow_nan=False, default=lambda value: value.tolist())
@@ -129,7 +146,15 @@ def damaged(group: Location, fault: str) -> StoreError:
 
 def read_file(group: Location, name: str) -> bytes:
     try:
-        return (group / name).read_bytes()
+        file = group / name
+        size = (
+            file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size
+        )
+        if size > (_LARGEST_DOCUMENT if name.endswith(METADATA) else memory_limit() // 4):
+            raise damaged(group, f"{name} is too large to be its own, at {format_bytes(size)}")
+        content = file.read_bytes()
+        # git may have changed the line ends of a document, which rcsub writes as \n.
+        return content.replace(b"\r\n", b"\n") if name.endswith(METADATA) else content
     except _UNREADABLE as error:
         fault = f"cannot be read ({error})" if (group / name).exists() else "is missing"
         raise damaged(group, f"{name} {fault}") from None
@@ -138,7 +163,7 @@ def read_file(group: Location, name: str) -> bytes:
 def parse_attributes(group: Location, name: str, content: bytes) -> dict[str, Any]:
     try:
         return dict(json.loads(content)["attributes"])
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise damaged(group, f"{name} is not a zarr document") from None
 
 
@@ -149,13 +174,13 @@ def is_sealed(group: Location) -> bool:
 def checksums(group: Location) -> dict[str, str]:
     content = read_file(group, SEAL)
     listed = parse_attributes(group, SEAL, content)
-    inside = all(not name.startswith("/") and ".." not in name.split("/") for name in listed)
+    inside = all(not re.search(r"^/|[\\]|^[A-Za-z]:/|(^|/)\.\.(/|$)", name) for name in listed)
     if content != group_document(listed) or METADATA not in listed or not inside:
         raise damaged(group, f"{SEAL} was changed")
     return listed
 
 
-def _checked(group: Location, name: str, checksum: str) -> bytes:
+def checked_file(group: Location, name: str, checksum: str) -> bytes:
     content = read_file(group, name)
     if _sha256(content) != checksum:
         raise damaged(group, f"{name} does not match its checksum")
@@ -163,12 +188,20 @@ def _checked(group: Location, name: str, checksum: str) -> bytes:
 
 
 def checked_files(group: Location) -> Iterator[tuple[str, bytes]]:
-    return ((name, _checked(group, name, sha)) for name, sha in checksums(group).items())
+    return ((name, checked_file(group, name, sha)) for name, sha in checksums(group).items())
+
+
+def is_untouched(group: Path) -> bool:
+    """Whether a folder holds just what rcsub wrote there."""
+    with suppress(StoreError):
+        held = {file.relative_to(group).as_posix() for file in files_below(group)}
+        return is_sealed(group) and held == {SEAL, *(name for name, _ in checked_files(group))}
+    return False
 
 
 def read_attributes(group: Location) -> dict[str, Any]:
     """Read and check a group's attributes alone, which is hundreds of times quicker."""
-    content = _checked(group, METADATA, checksums(group)[METADATA])
+    content = checked_file(group, METADATA, checksums(group)[METADATA])
     attributes = parse_attributes(group, METADATA, content)
     require_format(attributes.get("rcsub_format"), str(group))
     return attributes
@@ -186,7 +219,7 @@ class _CheckedBuffers(Mapping[str, Buffer]):
 
     def __getitem__(self, name: str) -> Buffer:
         try:
-            return Buffer.from_bytes(_checked(self._group, name, self._checksums[name]))
+            return Buffer.from_bytes(checked_file(self._group, name, self._checksums[name]))
         except StoreError:
             if checksums(self._group) == self._checksums:
                 raise
@@ -203,6 +236,8 @@ def open_dataset(group: Location) -> xr.Dataset:
     """Open a group without loading its variables. Whatever is read from it later is checked."""
     read_attributes(group)
     buffers: Any = _CheckedBuffers(group)
+    for name in filter(is_document, buffers):
+        require_harmless(buffers[name].to_bytes(), f"{str(group).rstrip('/')}/{name}")
     dataset: xr.Dataset = xr.open_zarr(
         MemoryStore(buffers, read_only=True),
         chunks=None,

@@ -268,6 +268,11 @@ class StudyRecord(BaseModel):
                 task.parts = "starts"
         return self
 
+    def stored_runs(self) -> list[str]:
+        """The ids of its runs, but for those that gave no result."""
+        ids = (run for row in self.rows for search in row.runs for run in search)
+        return [run for run in dict.fromkeys(ids) if run not in self.lost]
+
     @property
     def shared_protocol(self) -> dict[str, Any]:
         """The settings of measurement and readout that hold for every row."""

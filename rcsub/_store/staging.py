@@ -1,4 +1,4 @@
-"""Writing a folder so that a crash leaves all of it or none: stage, then rename."""
+"""Writing a folder or a file so that a crash leaves all of it or none: stage, then rename."""
 
 import errno
 import os
@@ -6,24 +6,31 @@ import shutil
 import socket
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
 from rcsub._base.errors import StoreError
+from rcsub._base.paths import is_litter
 from rcsub._store.groups import Files
 
 PREFIX = ".rcsub-staging-"
+_NAMESPACE = Path("/proc/self/ns/pid")
 _OCCUPIED = (errno.ENOTEMPTY, errno.EEXIST)
-_HOST = f"{zlib.crc32(socket.gethostname().encode()):08x}"
+
+
+def _process_table() -> str:
+    """Names the processes whose ids this one can check. Containers may share a host's name."""
+    name = f"{socket.gethostname()} {_NAMESPACE.stat().st_ino if _NAMESPACE.exists() else ''}"
+    return f"{zlib.crc32(name.encode()):08x}"
 
 
 @contextmanager
 def staging(parent: Path) -> Iterator[Path]:
     """Yield a scratch folder in `parent`, and explain any failure to write."""
-    folder = parent / f"{PREFIX}{_HOST}-{os.getpid()}-{uuid.uuid4().hex}"
+    folder = parent / f"{PREFIX}{_process_table()}-{os.getpid()}-{uuid.uuid4().hex}"
     try:
         folder.mkdir(parents=True)
         yield folder
@@ -36,19 +43,29 @@ def staging(parent: Path) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def publish(files: Files, target: Path, scratch: Path, *, replace: bool = False) -> None:
-    """Put `files` at `target` in one step. Without `replace`, the first writer wins."""
-    with publishing(target, scratch, replace=replace) as folder:
+def publish(
+    files: Files, target: Path, scratch: Path, replace: Callable[[Path], bool] | None = None
+) -> None:
+    """Put `files` at `target` in one step. `replace` is as for `publishing`."""
+    with publishing(target, scratch, replace) as folder:
         for name, content in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
 
 
 @contextmanager
-def publishing(target: Path, scratch: Path, *, replace: bool = False) -> Iterator[Path]:
-    """Yield a path to write at, which becomes `target` if the block ends without an error."""
+def publishing(
+    target: Path, scratch: Path, replace: Callable[[Path], bool] | None = None
+) -> Iterator[Path]:
+    """Yield a path to write at, which becomes `target` if the block ends without an error.
+
+    The first writer wins, unless `replace` says that what is there at that moment may go.
+    """
     with staging(scratch) as folder:
+        (witness := folder / "witness").touch()
         yield folder / "new"
+        if not witness.exists():  # later writes have made the folder again, without the earlier
+            raise OSError(errno.ENOENT, "another process removed the files being written")
         while True:
             try:
                 (folder / "new").rename(target)
@@ -56,21 +73,39 @@ def publishing(target: Path, scratch: Path, *, replace: bool = False) -> Iterato
             except OSError as error:
                 if error.errno not in _OCCUPIED:
                     raise
-            if not replace:
+            if not (replace and (is_vacant(target) or replace(target))):
                 return
             with suppress(FileNotFoundError):  # another writer moved it first
                 target.rename(folder / uuid.uuid4().hex)
 
 
+def write_file(target: Path, content: bytes) -> None:
+    """Replace a file in one step."""
+    with staging(target.parent) as folder:
+        (folder / "new").write_bytes(content)
+        (folder / "new").replace(target)
+
+
+def remove(groups: Iterable[Path], scratch: Path) -> None:
+    """Take each folder away in one step."""
+    with staging(scratch) as folder:
+        for group in groups:
+            with suppress(FileNotFoundError, PermissionError):  # gone, or open on Windows
+                group.rename(folder / group.name)
+
+
 def sweep(parent: Path) -> None:
     """Remove what writers on this machine left behind when they were killed."""
-    for folder in parent.glob(f"{PREFIX}{_HOST}-*-*"):
+    for folder in parent.glob(f"{PREFIX}{_process_table()}-*-*"):
         if not psutil.pid_exists(int(folder.name.split("-")[-2])):
-            shutil.rmtree(folder, ignore_errors=True)
+            remove([folder], parent)
 
 
 def is_vacant(path: Path) -> bool:
     """Whether nothing is at `path`, or only an empty folder."""
-    if not path.exists():
-        return True
-    return path.is_dir() and all(entry.name.startswith(PREFIX) for entry in path.iterdir())
+    try:
+        return all(
+            entry.name.startswith(PREFIX) or is_litter(entry.name) for entry in path.iterdir()
+        )
+    except (FileNotFoundError, NotADirectoryError):
+        return not path.exists()

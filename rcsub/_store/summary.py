@@ -48,7 +48,7 @@ _COLUMNS: dict[str, tuple[type, Callable[[RunRecord], Any]]] = {
 def refresh_summary(store: Store) -> None:
     """Rebuild `summary` unless it is current. It loops while other writers add runs."""
     while (ids := store.names("runs")) and _summarised(store) != digest(ids):
-        store.publish("summary", encode(_table(store, ids)), replace=True)
+        store.publish("summary", encode(_table(store, ids)), lambda _: True)
 
 
 def _summarised(store: Store) -> str | None:

@@ -4,7 +4,6 @@ import math
 import time
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 import numpy as np
 
@@ -12,14 +11,15 @@ from rcsub._base.resources import format_bytes
 from rcsub._execute.pool import ThisProcess
 from rcsub._run.identity import Identities
 from rcsub._run.jobs import TUNING_SEEDS, Job, TuningTrial, perform
-from rcsub._store.groups import encode
 from rcsub._store.store import Store
 from rcsub._study.plan import Row, rehearse
 from rcsub._study.runner import is_done
 from rcsub._study.settings import Settings
 from rcsub._study.study import job_kind
 
-_DISK_BLOCK = 4096
+_RECORD_BYTES = 150
+"""What a run's attributes take in a batch, where they compress with those of its like."""
+
 _UNITS = (("days", 86400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
 
 
@@ -31,7 +31,7 @@ class Estimate:
         runs, tuning_runs: In the whole study.
         stored: Scored runs that the store holds already. With tuning, only untuned rows count.
         seconds: Wall time for the rest, on `workers` workers.
-        disk_bytes: What the rest will take on disk.
+        disk_bytes: What the rest will take on disk, before compression.
     """
 
     runs: int
@@ -47,13 +47,13 @@ class Estimate:
         return (
             f"Runs: {self.runs}{tuning}; {self.stored} stored already\n"
             f"Time: about {math.ceil(self.seconds / length)} {unit} with {self.workers} workers\n"
-            f"Disk: about {format_bytes(self.disk_bytes)}"
+            f"Disk: about {format_bytes(self.disk_bytes)} before compression"
         )
 
 
 def estimate(rows: list[Row], settings: Settings, store: Store | None, workers: int) -> Estimate:
     """Time one run for each substrate, task and width, and multiply."""
-    identities, scored = Identities(), job_kind(settings)
+    identities, scored = Identities(store.generation if store else ""), job_kind(settings)
     rehearse(rows, bool(settings.tune), lambda run: is_done(identities.job(scored, run), store))
     counts: Counter[tuple[str, str, int, type[Job]]] = Counter()
     examples: dict[tuple[str, str, int, type[Job]], Job] = {}
@@ -85,10 +85,9 @@ def estimate(rows: list[Row], settings: Settings, store: Store | None, workers: 
 
 
 def _cost(job: Job) -> tuple[float, int]:
-    start, blocks, here = time.perf_counter(), 0, ThisProcess()
+    start, size, here = time.perf_counter(), 0, ThisProcess()
     here.submit(0, perform, [job])
     [(_, [groups])] = here.wait()
-    for files in () if isinstance(groups, Exception) else map(encode, groups.values()):
-        folders = {parent for name in files for parent in PurePosixPath(name).parents}
-        blocks += len(folders) + sum(math.ceil(len(data) / _DISK_BLOCK) for data in files.values())
-    return time.perf_counter() - start, blocks * _DISK_BLOCK
+    for group, dataset in () if isinstance(groups, Exception) else groups.items():
+        size += dataset.nbytes + _RECORD_BYTES * (group == job.id)
+    return time.perf_counter() - start, size

@@ -24,6 +24,8 @@ from rcsub._tasks.base import Task
 from rcsub._tasks.split import Split
 from rcsub._tasks.yardsticks import Yardstick
 
+MOST_ROWS, MOST_RUNS = 20_000, 2_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Row:
@@ -75,6 +77,8 @@ def plan(contenders: list[Contender], tasks: Mapping[str, Task], settings: Setti
         "contender",
         "Give it another label, or add :draw=1 for a second copy with other devices",
     )
+    tables = len(tasks) * np.size(cast(Any, settings.features)) * len(settings.measurements)
+    require_few_runs(tables * len(contenders), settings.runs_a_row)
     require_floor_applies([c.source for c in contenders], settings)
     provider, rows = _provider_of_input(contenders), []
     makers = [RowMaker(label, task, settings, provider) for label, task in tasks.items()]
@@ -91,6 +95,13 @@ def plan(contenders: list[Contender], tasks: Mapping[str, Task], settings: Setti
             for contender, width in entrants
         ]
     return rows
+
+
+def require_few_runs(rows: int, runs_a_row: int) -> None:
+    remedy = "Thin out its grids, lower the seeds or the trials, or split it into several"
+    for thing, count, most in (("rows", rows, MOST_ROWS), ("runs", rows * runs_a_row, MOST_RUNS)):
+        if count > most:
+            raise must(f"The number of {thing} in one study", f"be at most {most}", count, remedy)
 
 
 def _yardsticks(task: Task, settings: Settings) -> list[Yardstick]:
@@ -175,10 +186,11 @@ class RowMaker:
 
 
 def bytes_of_data(run: Run, n_inputs: int = 1) -> int:
-    """The readings, and the copies that standardising and factoring make of the features."""
+    """The readings, the targets, and the copies that fitting makes of the features."""
     readings, steps = run.source.count_readings(n_inputs), run.task.split.rows
     terms = Features(run.readout.lags, run.readout.degree).count(run.measurement.width or readings)
-    return 8 * (steps * (4 * readings + 10 * terms) + 6 * terms * min(terms, steps))
+    outputs = run.task.count_outputs()
+    return 8 * (steps * (4 * readings + 10 * terms + 3 * outputs) + 6 * terms * min(terms, steps))
 
 
 def rehearse(rows: Sequence[Row], tuned: bool, is_stored: Callable[[Run], bool]) -> None:

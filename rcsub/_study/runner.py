@@ -5,15 +5,16 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 from rcsub._base.errors import StoreError, UsageError
+from rcsub._base.paths import PathLike
 from rcsub._base.progress import progress
 from rcsub._execute.executor import Work, execute, open_pool
 from rcsub._execute.pool import Pool
 from rcsub._registry.saved import store_arrays
 from rcsub._run.identity import Identities
 from rcsub._run.jobs import Groups, Job, perform
-from rcsub._store.archive import PathLike
 from rcsub._store.store import Store, existing_store, open_store
 from rcsub._store.summary import refresh_summary
+from rcsub._store.writer import Writer
 from rcsub._study.plan import Row, bytes_of_data, rehearse
 
 Value = TypeVar("Value")
@@ -25,7 +26,10 @@ class Runner:
     A lost job is not stored, so the same command tries it again.
     """
 
-    def __init__(self, store: Store, pool: Pool, identities: Identities, show: bool) -> None:
+    def __init__(
+        self, store: Store, writer: Writer, pool: Pool, identities: Identities, show: bool
+    ) -> None:
+        self._writer = writer
         self.store, self.job, self._pool, self._show = store, identities.job, pool, show
         self.computed = self.reused = 0
         self.lost: dict[str, str] = {}
@@ -55,7 +59,7 @@ class Runner:
         if isinstance(value, Exception):
             self.lost[job.id], self._answers[job.id] = str(value), None
         else:
-            self.store.append(value)
+            self._writer.append(value)
             self._answers[job.id] = job.answer(value[job.id].attrs)
             self.computed += 1
 
@@ -78,17 +82,23 @@ def open_runner(
     scheduler: Any,
     show: bool,
     tuned: bool = False,
+    fresh: bool = False,
 ) -> Iterator[Runner]:
     """Rehearse the rows for jobs of this `kind`, and only then start workers and make the store."""
-    identities, store = Identities(), existing_store(out)
-    rehearse(rows, tuned, lambda run: is_done(identities.job(kind, run), store))
+    store = existing_store(out)
+    identities = Identities(store.generation if store else "")
+    rehearse(rows, tuned, lambda run: not fresh and is_done(identities.job(kind, run), store))
     models = {id(model): model for row in rows for model in (*row.source.models(), row.task)}
     need = max(row.source.working_bytes() + bytes_of_data(row.cases[0]) for row in rows)
     with closing(open_pool(models.values(), jobs, scheduler, need)) as pool:
         store = open_store(out)
         try:
             store_arrays(store, models.values())
-            yield Runner(store, pool, identities, show)
+            if fresh:
+                store.start_afresh()
+                identities = Identities(store.generation)
+            with closing(Writer(store)) as writer:
+                yield Runner(store, writer, pool, identities, show)
         except BaseException:
             pool.close()
             with suppress(StoreError):  # a full disk, say, which the first error has explained

@@ -13,6 +13,7 @@ from rcsub._model.parameters import explain
 from rcsub._ranking.statistics import FEWEST_SEARCHES
 from rcsub._readout.fitting import ReadoutSettings
 from rcsub._readout.measurement import FLOOR, Measurement
+from rcsub._run.jobs import TUNING_SEEDS
 
 Value = TypeVar("Value")
 
@@ -65,9 +66,11 @@ class Settings(BaseModel):
     split: list[Annotated[int, Field(ge=0)]] | None = Field(
         default=None, min_length=3, max_length=3, description="Washout, training and test steps."
     )
-    tune: int = Field(default=0, ge=0, description="Tuning trials for each contender and task.")
+    tune: int = Field(
+        default=0, ge=0, le=10_000, description="Tuning trials for each contender and task."
+    )
     searches: int | None = Field(
-        default=None, ge=1, description="How many times the tuning is made; by default 5."
+        default=None, ge=1, le=100, description="How many times the tuning is made; by default 5."
     )
     keep_states: bool = Field(default=False, description="Store every simulation's state dataset.")
 
@@ -106,6 +109,11 @@ class Settings(BaseModel):
     @property
     def search_count(self) -> int:
         return self.searches or (FEWEST_SEARCHES if self.tune else 1)
+
+    @property
+    def runs_a_row(self) -> int:
+        seeds = self.seeds if isinstance(self.seeds, int) else len(self.seeds)
+        return self.search_count * (seeds + self.tune * TUNING_SEEDS)
 
     @property
     def measurements(self) -> list[Measurement]:

@@ -8,12 +8,12 @@ from typing import Any
 import xarray as xr
 
 from rcsub._base.arrays import digest
+from rcsub._base.paths import PathLike
 from rcsub._base.version import package_versions
 from rcsub._model.model import ModelRecord
 from rcsub._readout.measurement import Condition
 from rcsub._run.scored import ScoredRun, ScoredRunWithStates
 from rcsub._sources.inputs import BLOCKS
-from rcsub._store.archive import PathLike
 from rcsub._store.groups import encode
 from rcsub._store.records import MetricRecord, RowRecord, StudyRecord, TaskRecord
 from rcsub._store.store import Store
@@ -30,11 +30,12 @@ def carry_out(
     jobs: int | None,
     scheduler: Any,
     show: bool,
+    fresh: bool,
 ) -> tuple[str, list[Row], Runner]:
     """Compute what `out` lacks. Returns the study's id, its rows as tuned, and the counts."""
     kind, trials = job_kind(settings), xr.Dataset()
     tuned = bool(settings.tune)
-    with open_runner(rows, kind, out, jobs, scheduler, show, tuned) as runner:
+    with open_runner(rows, kind, out, jobs, scheduler, show, tuned, fresh) as runner:
         if tuned:
             rows, trials = tune(rows, settings, runner)
         made = [[[runner.job(kind, run) for run in runs] for runs in row.runs()] for row in rows]

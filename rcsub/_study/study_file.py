@@ -12,16 +12,17 @@ from typing import Annotated, Any, TypeAlias
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from rcsub._base.errors import blaming, must
+from rcsub._base.paths import PathLike, local
 from rcsub._io.text import read_text
 from rcsub._registry.plugins import Kind
 from rcsub._registry.specs import class_of, is_saved, parse, task
 from rcsub._sources.resolve import source_of
-from rcsub._store.archive import PathLike
 from rcsub._study.contenders import Contender, contenders_of, require_distinct, tasks_of
+from rcsub._study.plan import require_few_runs
 from rcsub._study.settings import Settings
 from rcsub._tasks.base import Task
 
-_MOST_GRID_POINTS = 10_000
+_MOST_GRID_POINTS, _MOST_LEVELS = 10_000, 50
 
 Scalar: TypeAlias = bool | int | float | str
 
@@ -104,17 +105,35 @@ def read_study(path: PathLike) -> Study:
     content = read_text(file)
     with blaming(str(path)):
         try:
-            asked = StudyFile.checked(tomllib.loads(content))
+            asked = StudyFile.checked(_shallow(tomllib.loads(content)))
+        except RecursionError:
+            raise must(
+                "The file", "be a study", f"nested more than {_MOST_LEVELS} deep", "Flatten it"
+            ) from None
         except tomllib.TOMLDecodeError as error:
             raise must("The file", "be TOML", f"not: {error}", "Mend that line") from None
+        entries = (_entries(each or ["default"]) for each in (asked.contenders, asked.tasks))
+        points = (sum(math.prod(map(len, e.grid.values())) for e in each) for each in entries)
+        require_few_runs(math.prod(points), asked.runs_a_row)
         with contextlib.chdir(file.parent):
             contenders, tasks = _contenders(asked), _tasks(asked)
     return Study(
         contenders,
         tasks,
         asked,
-        file.parent / Path(asked.out).expanduser() if asked.out else Path("study.zarr"),
+        file.parent / local(asked.out) if asked.out else Path("study.zarr"),
     )
+
+
+def _shallow(value: Any, depth: int = 0) -> Any:
+    """Dotted keys can nest tables more deeply than the parser itself could."""
+    if depth > _MOST_LEVELS:
+        raise RecursionError
+    for item in (
+        value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    ):
+        _shallow(item, depth + 1)
+    return value
 
 
 def _entries(items: list[str | Entry]) -> list[Entry]:

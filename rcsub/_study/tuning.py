@@ -89,7 +89,7 @@ def starts_of(substrate: Substrate, space: Space) -> list[Values]:
 def _with(row: Row, values: Values) -> Source:
     preset = row.source.as_substrate("tuned")
     changed = {key: v for key, v in values.items() if v != getattr(*owner(preset, key))}
-    return Simulation(preset.replace(**changed))
+    return Simulation(preset.replace(**changed), preset)
 
 
 def _concluded(row: Row, searches: list[list[Trial]]) -> Row:

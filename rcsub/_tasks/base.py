@@ -80,6 +80,10 @@ class Task(Model):
         require_memory(64 * self.split.rows, self.name, "Use fewer steps")
         return self.drive(stream(0, "data")).n_channels
 
+    def count_outputs(self) -> int:
+        """How many columns its target has, if that can be many, for the check of memory."""
+        return 1
+
     def data_are_fixed(self) -> bool:
         """Whether every seed gets the same input or target. By default two are drawn to see."""
         a, b = (self.drive(stream(seed, "data")) for seed in (0, 1))

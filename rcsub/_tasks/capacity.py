@@ -115,6 +115,9 @@ class _Capacity(Task):
         washout, train = (int(extra * min(spare / sum(more), 1)) for extra in more)
         return self.replace(washout=own.washout + washout, train=own.train + train, test=own.test)
 
+    def count_outputs(self) -> int:
+        return len(self.delays)
+
     def best_score(self, terms: int) -> float:
         return min(terms, len(self.delays))
 

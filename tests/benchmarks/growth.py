@@ -16,6 +16,7 @@ import numpy as np
 import xarray as xr
 
 import rcsub
+from rcsub._store.batches import Entry, encode_batch
 from rcsub._store.groups import encode
 
 QUIETLY = {"jobs": 1, "show_progress": False}
@@ -55,15 +56,15 @@ def write_store(folder, runs):
     """A study of ten contenders whose runs are all copies of one, which is quicker to make."""
     small = study(folder, 3)
     record = small.store.attributes(f"studies/{small.id}")
-    files = encode(small.run("esn:size=5", "narma2"))
+    entry = Entry.of("", small.run("esn:size=5", "narma2"))
     store = rcsub.Store(folder / f"copies-{runs}", write=True)
     seeds = list(range(runs // 10))
     rows = [
         record["rows"][0] | {"contender": f"c{i}", "runs": [[f"{i}-{seed}" for seed in seeds]]}
         for i in range(10)
     ]
-    for run in (run for row in rows for run in row["runs"][0]):
-        store.publish(f"runs/{run}", files)
+    for row in rows:
+        store.add_batch(*encode_batch("runs", [entry._replace(id=run) for run in row["runs"][0]]))
     store.publish("studies/1", encode(xr.Dataset(attrs=record | {"rows": rows, "seeds": seeds})))
 
 

@@ -156,7 +156,10 @@ def test_reproduce(cli, site, tmp_path):
     assert "yes" not in cli("reproduce", "coin", "--seed", 2, "--full").out
     assert xr.open_zarr("study.zarr/coin/tosses")["n"] == 3
     cli("reproduce", "coin")
-    assert {file.name for file in tmp_path.glob("figures/*")} == {"coin.png", "coin-full-seed2.png"}
+    assert {file.name for file in tmp_path.glob("figures/*.png")} == {
+        "coin.png",
+        "coin-full-seed2.png",
+    }
     [earlier] = tmp_path.glob("study.zarr/coin/earlier/*/findings")
     assert xr.open_zarr(earlier)["measured"] == 3 and cli("report").code == 0
 

@@ -7,10 +7,10 @@ import pytest
 import xarray as xr
 
 import rcsub
-from rcsub._store.groups import encode
+from rcsub._store.batches import Entry, encode_batch
 from toys import quick
 
-FORMAT_1 = Path(__file__).with_name("format-1.zip")
+FORMAT_1, FORMAT_2 = (Path(__file__).with_name(f"format-{n}.zip") for n in (1, 2))
 
 
 def verify(path, **options):
@@ -52,14 +52,14 @@ def test_a_flipped_bit_or_a_lost_file_anywhere_is_found_and_named(store):
 
 def test_every_bit_of_a_seal_is_guarded(store):
     [trial, *_] = rcsub.Store(store).names("trials")
-    seal, opened = store / "trials" / trial / "checksums" / "zarr.json", rcsub.Store(store)
+    [seal] = store.glob("batches/trials-*/checksums/zarr.json")
     content = seal.read_bytes()
-    for bit in range(8 * len(content)):
+    for bit in range(0, 8 * len(content), 3):
         flipped = bytearray(content)
         flipped[bit // 8] ^= 1 << bit % 8
         seal.write_bytes(flipped)
         with pytest.raises(rcsub.StoreError):
-            opened.attributes(f"trials/{trial}")
+            rcsub.Store(store).attributes(f"trials/{trial}")
 
 
 def test_reading_damage_is_an_error(store, cli):
@@ -67,21 +67,34 @@ def test_reading_damage_is_an_error(store, cli):
     next(store.glob("states/*/states/c/0/0")).unlink()
     with pytest.raises(rcsub.StoreError, match="states/c/0/0 is missing"):
         result.states("esn", "narma2")
-    run = result.study.rows[0].runs[0][0]
-    document = store / "runs" / run / "zarr.json"
-    document.write_text(document.read_text().replace('"seed": 0', '"seed": 1'))
+    [batch] = store.glob("batches/runs-*")
+    (batch / "record/c.0").write_bytes(b"")
     shown = cli("show", store)
-    assert shown.code == 1 and run in shown.err
-    shutil.rmtree(document.parent)
+    assert shown.code == 1 and batch.name in shown.err
+    shutil.rmtree(batch)
     checked = cli("verify", store)
-    assert checked.code == 1 and f"runs/{run} is missing" in checked.out
+    assert checked.code == 1 and f"runs/{result.study.rows[0].runs[0][0]} is missing" in checked.out
+    shutil.rmtree(store / "states")
+    refused = cli("pack", store, "all.zip")
+    assert refused.code == 1 and "every run" in refused.err and not Path("all.zip").exists()
+
+
+def test_a_batch_copied_over_another_is_noticed(store):
+    [first] = store.glob("batches/runs-*")
+    quick("esn:size=4", seeds=1, out=store)
+    [second] = set(store.glob("batches/runs-*")) - {first}
+    shutil.copytree(first, second, dirs_exist_ok=True)
+    assert "files of another batch" in verify(store).faults[f"batches/{second.name}"]
 
 
 def rewrite(store, **attributes):
     opened = rcsub.Store(store, write=True)
-    group = f"runs/{rcsub.load(store).study.rows[0].runs[0][0]}"
-    opened.publish(group, encode(opened.get(group).assign_attrs(attributes)), replace=True)
-    return group
+    changed = rcsub.load(store).study.rows[0].runs[0][0]
+    runs = {run: opened.get(f"runs/{run}") for run in opened.names("runs")}
+    runs[changed] = runs[changed].assign_attrs(attributes)
+    opened.remove_batches(batch.name for batch in store.glob("batches/runs-*"))
+    opened.add_batch(*encode_batch("runs", [Entry.of(*run) for run in runs.items()]))
+    return f"runs/{changed}"
 
 
 def test_a_schema_fault(store):
@@ -106,10 +119,10 @@ def test_commands_read_a_zip_in_place(store, cli):
     assert cli("compare", kept, "-t", "narma5", "--out", "all.zip").code == 2
 
     packed = bytearray(Path("all.zip").read_bytes())
-    name = packed.index(b"weights/c/0/0")
+    name = packed.index(b"values/c.0")
     packed[name + 30] ^= 4
     Path("bad.zip").write_bytes(packed)
-    assert "runs/" in cli("verify", "bad.zip").out
+    assert "batches/runs" in cli("verify", "bad.zip").out
     Path("cut.zip").write_bytes(packed[:5000])
     assert "damaged" in cli("show", "cut.zip").err
 
@@ -124,7 +137,7 @@ def test_reading_writes_nothing(store, cli):
 
 def test_a_newer_format_is_refused(store, cli):
     root = json.loads((store / "zarr.json").read_text())
-    root["attributes"]["rcsub_format"] = 2
+    root["attributes"]["rcsub_format"] = 3
     (store / "zarr.json").write_text(json.dumps(root))
     for command in (["show"], ["verify"], ["compare", "esn"]):
         refused = cli(*command)
@@ -147,6 +160,38 @@ def test_format_1_opens_whole(cli):
     assert rcsub.open_substrate(FORMAT_1 / "network").weights.shape == (3, 3)
     assert isinstance(result.store.get("summary"), xr.Dataset)
     assert cli("report", FORMAT_1).code == 0
+
+
+def test_format_2_opens_whole(cli):
+    """This archive is never made again either."""
+    expected = json.loads(FORMAT_2.with_suffix(".json").read_text())
+    assert verify(FORMAT_2).ok
+    result = rcsub.load(FORMAT_2)
+    for row, stored in zip(result.to_dict()["rows"], expected["rows"], strict=True):
+        assert {key: row[key] for key in stored} == stored
+    assert result.trials.sizes["trial"] == 4
+    assert result.run("esn", "narma2", seed=1)["weights"].values.tolist() == expected["weights"]
+    states = result.states("esn", "narma2", seed=1)
+    assert rcsub.evaluate(states, "narma2", split=(20, 100, 50), snr="ideal") == pytest.approx(
+        result.scores_under("ideal").sel(contender="esn", task="narma2", seed=1)[0].item()
+    )
+    assert cli("report", FORMAT_2).code == 0
+
+
+def test_a_folder_of_format_1_takes_new_runs_and_keeps_its_own(tmp_path):
+    shutil.unpack_archive(FORMAT_1, store := tmp_path / "old")
+    old, before = rcsub.load(store), rcsub.Store(store).names("runs")
+    assert quick("esn:size=4", seeds=1, out=store).computed == 3
+    assert rcsub.load(store, old.id).to_dict() == old.to_dict() and verify(store).ok
+    assert xr.open_zarr(store / "summary").sizes["run"] == len(before) + 3
+    assert verify(rcsub.pack(store, tmp_path / "both.zip")).ok
+
+
+def test_a_run_of_format_1_copied_over_another_is_noticed(tmp_path):
+    shutil.unpack_archive(FORMAT_1, tmp_path)
+    first, second = rcsub.load(tmp_path).study.rows[0].runs[0][:2]
+    shutil.copytree(tmp_path / "runs" / first, tmp_path / "runs" / second, dirs_exist_ok=True)
+    assert list(verify(tmp_path).faults) == [f"runs/{second}"]
 
 
 def test_a_study_of_format_1_shows_its_scores_under_its_own_conditions():

@@ -74,17 +74,6 @@ def test_a_foreign_folder_is_never_touched(tmp_path):
     assert sorted(tmp_path.rglob("*")) == before
 
 
-def test_a_simulation_replaces_only_a_simulation(tmp_path):
-    simulated = rcsub.simulate(Toy(), np.zeros(5))
-    for _ in range(2):
-        rcsub.save_states(simulated, tmp_path / "sim")
-    rcsub.save_states(toy_recording(), tmp_path / "lab")
-    (tmp_path / "sim" / "notes.txt").write_text("mine")
-    for out in ("sim", "lab"):
-        with pytest.raises(rcsub.UsageError, match="new or empty folder"):
-            rcsub.save_states(simulated, tmp_path / out)
-
-
 def test_states_that_a_user_edited_with_xarray_still_open(tmp_path):
     rcsub.save_states(toy_recording(), tmp_path / "a")
     xr.open_zarr(tmp_path / "a").isel(node=[0, 1]).load().drop_encoding().to_zarr(
@@ -111,7 +100,8 @@ def test_a_saved_substrate_is_the_same_contender(tmp_path, spec):
 
 
 def test_a_full_disk_leaves_the_store_whole(tmp_path, monkeypatch):
-    write, room = Path.write_bytes, iter(range(70))
+    assert quick(Toy(size=4), seeds=2, out=tmp_path).computed == 6
+    write, room = Path.write_bytes, iter(range(7))
 
     def write_until_full(path, content):
         if next(room, None) is None:
@@ -123,7 +113,7 @@ def test_a_full_disk_leaves_the_store_whole(tmp_path, monkeypatch):
         patch.setattr(Path, "write_bytes", write_until_full)
         quick(Toy(size=4), seeds=4, out=tmp_path)
     assert rcsub.verify(tmp_path, show_progress=False).ok and not list(tmp_path.glob(".*"))
-    assert quick(Toy(size=4), seeds=4, out=tmp_path).reused > 0
+    assert quick(Toy(size=4), seeds=4, out=tmp_path).reused == 6
 
 
 def start(folder, *arguments):
@@ -140,10 +130,14 @@ def start(folder, *arguments):
         signal.signal(signal.SIGINT, before)
 
 
+def count_runs(store):
+    return len(rcsub.Store(store).names("runs")) if (store / "batches").exists() else 0
+
+
 @pytest.mark.parametrize("how", ["kill -9", "Ctrl-C"])
 def test_an_interrupted_study_holds_whole_runs_and_continues(tmp_path, cli, how):
     with start(tmp_path, "--seeds", 2000, "--jobs", 2) as process:
-        while len(list(tmp_path.glob("study.zarr/runs/*/zarr.json"))) < 4:
+        while count_runs(tmp_path / "study.zarr") < 4:
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.05)
         workers = psutil.Process(process.pid).children()

@@ -16,17 +16,8 @@ SPLIT = (40, 120, 100)
 
 @pytest.fixture(autouse=True)
 def records_alone(monkeypatch):
-    """Writing each run would take longer than making it."""
-    held, record = {}, rcsub.Store.record
+    """A verdict needs no readout or excerpt, which take longer to gather than the run does."""
     monkeypatch.setattr("rcsub._run.scored._arrays", lambda *_: xr.Dataset())
-    monkeypatch.setattr(rcsub.Store, "append", lambda _, groups: held.update(groups))
-    monkeypatch.setattr(
-        rcsub.Store,
-        "record",
-        lambda store, name, kind: (
-            kind(**held[name].attrs) if name in held else record(store, name, kind)
-        ),
-    )
 
 
 class Plain(Narma2):

@@ -44,8 +44,8 @@ def test_grids_with_a_dry_run_that_foretells_them(study, cli):
         "polynomial",
         "linear",
     }
-    on_disk = sum(-(-f.stat().st_size // 4096) or 1 for f in (study.parent / "out.zarr").rglob("*"))
-    assert dry["disk_bytes"] == pytest.approx(4096 * on_disk, rel=0.2)
+    on_disk = sum(file.stat().st_size for file in study.parent.glob("out.zarr/batches/*/*/c.*"))
+    assert on_disk < dry["disk_bytes"] < 3 * on_disk
     assert "60 stored already" in cli("run", study, "--dry-run").out
     assert cli("report", study.parent / "out.zarr", "--assets", "a").code == 0
     assert rcsub.load(study.parent / "out.zarr").study.title == "Größe"

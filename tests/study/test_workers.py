@@ -3,11 +3,13 @@
 import json
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import pytest
 import xarray as xr
-from distributed import Client
+from distributed import Client, Event
 
 import rcsub
 from toys import PLUGIN, Killer, Toy, environment, install, quick
@@ -97,3 +99,44 @@ def test_a_named_file_reaches_workers_that_cannot_see_it(cluster, tmp_path, monk
     (tmp_path / "far_away.py").write_text(PLUGIN.format(name="mine", gain=0.5))
     spec = f"delayed:inner={tmp_path / 'far_away.py'}:Mine,inner.size=4"
     xr.testing.assert_allclose(quick(spec, jobs=None, scheduler=address).scores, quick(spec).scores)
+
+
+def test_a_thread_that_an_earlier_study_left_busy_is_not_waited_for(cluster):
+    client = cluster[0]
+    release, began = Event("release", client), Event("began", client)
+    address = next(iter(client.nthreads()))
+    hung = client.submit(lambda a, b: (a.set(), b.wait()), began, release, workers=[address])
+    try:
+        began.wait(60)
+        hung.cancel()
+        result = quick(Toy(), seeds=4, jobs=None, scheduler=client)
+    finally:
+        release.set()
+    xr.testing.assert_identical(result.scores, quick(Toy(), seeds=4).scores)
+
+
+class Stalling(Toy):
+    """Seed 1 waits until the file `go` appears."""
+
+    go: Path = rcsub.param(..., "The file to wait for.", identity=False)
+
+    def build(self, n_inputs, rng):
+        stalls = rng.bit_generator.state == rcsub.stream(1, "device", 0).bit_generator.state
+        while stalls and not self.go.exists():
+            time.sleep(0.05)
+        return super().build(n_inputs, rng)
+
+
+def test_a_run_that_takes_far_longer_than_its_peers_is_named(tmp_path, monkeypatch):
+    said = []
+
+    def release(news, **_):
+        said.append(news)
+        if "seed 1" in news:
+            (tmp_path / "go").touch()
+
+    monkeypatch.setattr("rcsub._execute.executor.PATIENCE_S", 0)
+    monkeypatch.setattr("rcsub._execute.executor._PATIENCE_FACTOR", 1.2)
+    monkeypatch.setattr("rcsub._execute.executor.print", release, raising=False)
+    assert not quick(Stalling(go=tmp_path / "go"), seeds=3, jobs=2).rows[0].failed
+    assert any("seed 1" in news and "far longer" in news for news in said)
