@@ -144,14 +144,19 @@ def test_a_newer_format_is_refused(store, cli):
         assert refused.code == 2 and "newer. Upgrade rcsub" in refused.err
 
 
-def test_format_1_opens_whole(cli):
+def opened_whole(archive):
     """The archive is never made again: every later version must read it as it is."""
-    expected = json.loads(FORMAT_1.with_suffix(".json").read_text())
-    assert verify(FORMAT_1).ok
-    result = rcsub.load(FORMAT_1)
+    expected = json.loads(archive.with_suffix(".json").read_text())
+    assert verify(archive).ok
+    result = rcsub.load(archive)
     for row, stored in zip(result.to_dict()["rows"], expected["rows"], strict=True):
         assert {key: row[key] for key in stored} == stored
     assert result.trials.sizes["trial"] == 4
+    return result, expected
+
+
+def test_format_1_opens_whole(cli):
+    result, _ = opened_whole(FORMAT_1)
     states = result.states("esn", "narma2", seed=1)
     assert rcsub.evaluate(states, "narma2", split=(20, 100, 50), snr="ideal") == pytest.approx(
         result.scores.sel(contender="esn", task="narma2", seed=1).item()
@@ -163,13 +168,7 @@ def test_format_1_opens_whole(cli):
 
 
 def test_format_2_opens_whole(cli):
-    """This archive is never made again either."""
-    expected = json.loads(FORMAT_2.with_suffix(".json").read_text())
-    assert verify(FORMAT_2).ok
-    result = rcsub.load(FORMAT_2)
-    for row, stored in zip(result.to_dict()["rows"], expected["rows"], strict=True):
-        assert {key: row[key] for key in stored} == stored
-    assert result.trials.sizes["trial"] == 4
+    result, expected = opened_whole(FORMAT_2)
     assert result.run("esn", "narma2", seed=1)["weights"].values.tolist() == expected["weights"]
     states = result.states("esn", "narma2", seed=1)
     assert rcsub.evaluate(states, "narma2", split=(20, 100, 50), snr="ideal") == pytest.approx(
