@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rcsub._base.errors import must
+from rcsub._base.resources import require_memory
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
@@ -19,6 +21,9 @@ def as_floats(values: ArrayLike, thing: str) -> Floats:
         raise must(
             thing, "have no holes", "a masked array with masked values", "Remove or fill them"
         )
+    if hasattr(values, "toarray"):  # a sparse matrix
+        require_memory(8 * math.prod(np.shape(values)), thing, "Use a smaller one")
+        values = values.toarray()
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":

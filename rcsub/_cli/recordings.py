@@ -15,7 +15,8 @@ Destination = Annotated[Path, Option("--out", "-o", metavar="FOLDER", help="The 
 InputRange = Annotated[
     str | None, Option(metavar="LOW,HIGH", help="The input values that a device sees as -1 and 1.")
 ]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of an Excel workbook.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet or table, of several.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="That of a text file, as in cp1251.")]
 Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark, if it is in doubt.")]
 Transpose = Annotated[bool, Option("--transpose", help="Time runs along the last axis.")]
 
@@ -33,7 +34,7 @@ def simulate(
     out: Destination = Path("states.zarr"),
 ) -> None:
     """Drive one device and stream its states to disk."""
-    from rcsub._io.select import read_series
+    from rcsub._io.series import read_series
 
     series = None if input is None else read_series(input)
     bounds: Any = numbers(input_range, "--input-range", "LOW,HIGH", float)
@@ -51,20 +52,21 @@ def simulate(
 
 
 def inspect(
-    file: Annotated[Path, Argument(metavar="FILE", help="Text, NumPy, MATLAB, HDF5 or Excel.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="A file, or a folder of them.")],
     sheet: Sheet = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
     transpose: Transpose = False,
     as_json: AsJson = False,
 ) -> None:
     """Show what a lab file holds, and how to import it."""
     from dataclasses import asdict
 
-    from rcsub._io.formats import Reader
+    from rcsub._io.reader import Reader
     from rcsub._recordings.survey import survey
     from rcsub._report.listings import survey_text
 
-    found = survey(file.expanduser(), Reader(sheet, decimal, transpose))
+    found = survey(file.expanduser(), Reader(sheet, decimal, encoding), transpose)
     if as_json:
         print_json(asdict(found))
     else:
@@ -73,12 +75,16 @@ def inspect(
 
 def import_(
     files: Annotated[list[str], Argument(metavar="FILE", help="Files, patterns or a folder.")],
-    input: Annotated[
-        list[str], Option(metavar="COLS", help="The drive; or FILE or FILE::COLS for another file.")
-    ],
     states: Annotated[
         list[str], Option(metavar="COLS", help="The readings: names, indices, slices or patterns.")
     ],
+    input: Annotated[
+        list[str] | None,
+        Option(metavar="COLS", help="The drive; or FILE or FILE::COLS for another file."),
+    ] = None,
+    input_from_name: Annotated[
+        str | None, Option(metavar="PATTERN", help="The drive is in the files' names: '_{}mA'.")
+    ] = None,
     target: Annotated[list[str] | None, Option(metavar="COLS", help="Like --input.")] = None,
     time: Annotated[str | None, Option(metavar="COL", help="The clock.")] = None,
     rate: Annotated[float | None, Option(metavar="HZ", help="The file's rows a second.")] = None,
@@ -86,6 +92,12 @@ def import_(
     rows: Annotated[str | None, Option(metavar="SLICE", help="Which rows of each file.")] = None,
     each: Annotated[
         str | None, Option(metavar="step|node|trial", help="What each of many files holds.")
+    ] = None,
+    trials: Annotated[
+        str | None,
+        Option(
+            metavar="HOW", help="Trials in a file: COL, axis:N, cells, separators, clock, none."
+        ),
     ] = None,
     labels: Annotated[
         str | None, Option(metavar="COL", help="With --each step, what names the nodes.")
@@ -106,9 +118,25 @@ def import_(
     fold_nodes: Annotated[
         int | None, Option(metavar="N", help="Average each step into N virtual nodes.")
     ] = None,
+    resample: Annotated[
+        float | None, Option(metavar="SECONDS", help="Put the rows on an even clock.")
+    ] = None,
+    bin: Annotated[
+        float | None, Option(metavar="SECONDS", help="Count spikes; --states names the electrode.")
+    ] = None,
+    start: Annotated[
+        float | None, Option(metavar="SECONDS", help="The time of the first step or bin.")
+    ] = None,
+    fill: Annotated[
+        int | None, Option(metavar="ROWS", help="Fill gaps up to so long with the last value.")
+    ] = None,
+    interpolate: Annotated[
+        bool, Option("--interpolate", help="Fill and resample along lines, which see ahead.")
+    ] = False,
     input_range: InputRange = None,
     sheet: Sheet = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
     transpose: Transpose = False,
     citation: Annotated[str | None, Option(metavar="TEXT", help="Stored with the data.")] = None,
     licence: Annotated[
@@ -120,7 +148,7 @@ def import_(
     options: dict[str, Any] = dict(locals())
     del options["files"], options["out"]
     options |= {
-        "input": input[0] if len(input) == 1 else input,
+        "input": input[0] if input and len(input) == 1 else input or None,
         "target": target[0] if target and len(target) == 1 else target or None,
         "exclude": exclude or (),
         "input_range": numbers(input_range, "--input-range", "LOW,HIGH", float),

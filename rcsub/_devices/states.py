@@ -1,7 +1,8 @@
 """The state dataset: what every substrate and every recording hands to the readout."""
 
+import json
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import xarray as xr
@@ -21,6 +22,8 @@ FORMAT = 1
 
 STORE_FORMAT = 2
 """The version of the layout of a store, which keeps runs in batches since 2."""
+
+_AS_JSON = "json_attributes"
 
 
 class StateAttributes(BaseModel):
@@ -51,6 +54,36 @@ class StateAttributes(BaseModel):
     licence: str | None = None
 
 
+class StateDataset(xr.Dataset):  # type: ignore[no-untyped-call]
+    """An xarray Dataset whose attributes can go into NetCDF too, which has no nested ones."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, dataset: xr.Dataset) -> Self:
+        return cls(dataset.data_vars, dataset.coords, dataset.attrs)
+
+    @classmethod
+    def from_netcdf(cls, dataset: xr.Dataset) -> Self:
+        attributes = {
+            k: v.tolist() if hasattr(v, "tolist") else v for k, v in dataset.attrs.items()
+        }
+        nested = json.loads(attributes.pop(_AS_JSON, "[]"))
+        parsed = {key: json.loads(attributes[key]) for key in nested}
+        labels = {
+            k: (v.dims, text(v.values)) for k, v in dataset.coords.items() if v.dtype.kind in "OU"
+        }
+        return cls(dataset.data_vars, dataset.assign_coords(labels).coords, attributes | parsed)
+
+    def to_netcdf(self, *arguments: Any, **options: Any) -> Any:
+        nested = [
+            k for k, v in self.attrs.items() if v is None or isinstance(v, dict | list | bool)
+        ]
+        flat = {key: json.dumps(self.attrs[key]) for key in nested} | {_AS_JSON: json.dumps(nested)}
+        plain = xr.Dataset(self.data_vars, self.coords, self.attrs | flat)
+        return plain.to_netcdf(*arguments, **options)
+
+
 def text(labels: Sequence[str]) -> NDArray[np.object_]:
     """Labels in the one string type that zarr stores without a warning."""
     return np.array([str(label) for label in labels], dtype=object)
@@ -67,7 +100,7 @@ def state_dataset(
 ) -> xr.Dataset:
     """Assemble a state dataset. Row t of `readings` is taken after input t was applied."""
     require_rows(readings, len(drive.input), "The states")
-    states = xr.Dataset(
+    states = StateDataset(
         {"states": (("time", "node"), readings), "input": (("time", "channel"), drive.input)},
         coords={
             "time": ("time", np.arange(len(readings)), {"units": "step"})
@@ -119,7 +152,7 @@ def checked_states(states: object, thing: str = "The state dataset") -> xr.Datas
     if not isinstance(states, xr.Dataset):
         raise must(thing, "be an xarray Dataset", f"a {type(states).__name__}", remedy)
     require_format(states.attrs.get("rcsub_format"), thing)
-    states = in_memory(states, thing).assign_attrs(
+    states = StateDataset.of(in_memory(states, thing)).assign_attrs(
         {"rcsub_format": FORMAT, "kind": "states"} | states.attrs
     )
     layout = {"states": "node", "input": "channel"} | (

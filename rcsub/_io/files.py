@@ -17,13 +17,14 @@ from rcsub._io.text import require_file
 _DIGITS = re.compile(r"(\d+)", re.ASCII)
 
 
-def _natural(path: Path) -> list[str | int]:
-    parts = _DIGITS.split(str(path).lower())
+def natural(name: object) -> list[str | int]:
+    """A key that sorts scan_2 before scan_10."""
+    parts = _DIGITS.split(str(name).lower())
     return [int(part) if i % 2 else part for i, part in enumerate(parts)]
 
 
 def gather(patterns: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """Expand folders and wildcards, and sort so that scan_2 comes before scan_10."""
+    """Expand folders and wildcards, and sort the files in natural order."""
     files: list[Path] = []
     for pattern in patterns:
         path = Path(pattern).expanduser()
@@ -44,7 +45,7 @@ def gather(patterns: Iterable[str | os.PathLike[str]]) -> list[Path]:
     require_size(sum(file.stat().st_size for file in files), f"the {len(files)} files")
     if twice := [file for file, count in Counter(f.resolve() for f in files).items() if count > 1]:
         raise must(str(twice[0]), "be given once", "repeated", "Remove one")
-    return sorted(files, key=_natural)
+    return sorted(files, key=natural)
 
 
 def require_one_series(files: list[Path]) -> None:
@@ -63,7 +64,7 @@ def require_one_series(files: list[Path]) -> None:
 
 def numbering_gap(files: list[Path]) -> str | None:
     """Describe gaps or repeats in the first number that differs among the names."""
-    numbers = [[part for part in _natural(file) if isinstance(part, int)] for file in files]
+    numbers = [[part for part in natural(file) if isinstance(part, int)] for file in files]
     varying = (column for column in zip(*numbers, strict=False) if len(set(column)) > 1)
     counts = Counter(next(varying, ()))
     counter = sorted(counts)

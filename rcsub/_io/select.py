@@ -1,22 +1,22 @@
 """Picking channels by name, index, slice or pattern."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rcsub._base.arrays import Floats
 from rcsub._base.errors import UsageError, must, unknown
-from rcsub._io.field import Field, split_unit
-from rcsub._io.formats import Contents, Reader
+from rcsub._io.field import MOST_CHANNELS, Contents, Field, require_size
+from rcsub._io.units import split_unit
 
 Selector: TypeAlias = str | int | Sequence[str | int]
 
 _INDEX = re.compile(r"-?\d+|(-?\d*:){1,2}-?\d*")
-_SUBSCRIPT = re.compile(r"(.*)\[([-\d:,\s]+)\]")
+SUBSCRIPT = re.compile(r"(.*)\[([-\d:,\s]+)\]")
 _COMMA = re.compile(r",(?![^\[(]*[\])])")  # not within brackets
 _OVERLOAD = 9.9e37
 """SCPI instruments write ±9.9e37 for infinity, and 9.91e37 for no reading."""
@@ -31,36 +31,68 @@ class Channel:
 
     @property
     def label(self) -> str:
-        return self.field.label(self.index) if self.field.name else str(self.index)
+        return self.field.label(self.index)
+
+    @property
+    def unit(self) -> str:
+        return self.field.unit or (split_unit(self.label)[1] if self.field.columns else "")
 
     @property
     def values(self) -> Floats:
         return self.field.values[:, self.index]
 
-    def require_whole(self, source: str, rows: range | None = None) -> None:
-        """Refuse a hole, and say where it is."""
-        if self.field.kind not in ("number", "date"):
-            remedy = "Choose a column of real numbers"
-            raise must(f"{source}: {self.label}", "hold numbers", self.field.kind, remedy)
-        rows = range(self.field.shape[0]) if rows is None else rows
-        kept = self.values[rows.start : rows.stop : rows.step]
-        holes = np.flatnonzero(~np.isfinite(kept) | np.isclose(np.abs(kept), _OVERLOAD, rtol=2e-3))
-        if len(holes):
-            row = rows[holes[0]]
-            stray, value = self.field.strays.get(row), self.values[row]
-            found = repr(stray) if stray else "missing (NaN)" if np.isnan(value) else value
-            if np.isfinite(value):
-                found = f"{value:.3g}, an instrument's code for overload,"
-            raise must(
-                f"{source}: {self.label}",
-                "have a finite number in every row",
-                f"{found} at {self.field.place(row)}"
-                + (f", the first of {len(holes)} holes" if len(holes) > 1 else ""),
-                "Mend the file, or leave that channel or those rows out",
-            )
+    def as_text(self) -> NDArray[np.str_]:
+        """Each row's value as a label, such as a trial's or an electrode's. A hole is empty."""
+        field = self.field
+        raw = field.raw.reshape(field.shape[0], -1)[:, self.index // field.parts]
+        if raw.dtype.kind in "biuf":
+            values, where = np.unique(raw.astype(np.float64), return_inverse=True)
+            raw = np.array(["" if np.isnan(v) else f"{v:.15g}" for v in values], object)[where]
+        if field.words is not None:
+            raw = np.where(np.equal(field.words, None), raw, field.words)  # type: ignore[call-overload]
+        texts = (cell.decode() if isinstance(cell, bytes) else cell for cell in raw.tolist())
+        return np.array(
+            ["" if text is None or text != text else str(text).strip() for text in texts]
+        )
+
+    def require_numbers(self, source: str) -> None:
+        if not self.field.numeric:
+            found, remedy = self.field.kind, "Choose a column of plain numbers"
+            if word := next(filter(None, () if self.field.words is None else self.field.words), ""):
+                found += f", such as {word[:40]!r}"
+                if re.match(r"\d\d?[-/.]\d\d?[-/.]\d\d", word):
+                    remedy = "If the day and the month could be swapped, write dates as YYYY-MM-DD"
+            raise must(f"{source}: {self.label}", "hold numbers", found, remedy)
+
+    def hole_error(self, source: str, rows: Sequence[int], remedy: str) -> UsageError:
+        """Say where the first of the holes at `rows` is, and what stands there."""
+        row, words = rows[0], self.field.words
+        stray, value = None if words is None else words[row], self.values[row]
+        found = repr(stray[:60]) if stray else "missing (NaN)" if np.isnan(value) else value
+        if np.isfinite(value):
+            found = f"{value:.3g}, an instrument's code for overload,"
+        return must(
+            f"{source}: {self.label}",
+            "have a finite number in every row",
+            f"{found} at {self.field.place(row)}"
+            + (f", the first of {len(rows)} holes" if len(rows) > 1 else ""),
+            remedy,
+        )
+
+
+def holes_in(values: Floats) -> NDArray[np.bool_] | None:
+    """Where values are missing, infinite or an overload; None if that is nowhere."""
+    if values.min() > -_OVERLOAD / 2 and values.max() < _OVERLOAD / 2:
+        return None
+    holes = ~np.isfinite(values) | np.isclose(np.abs(values), _OVERLOAD, rtol=2e-3)
+    return holes if holes.any() else None
 
 
 def channels(field: Field) -> list[Channel]:
+    require_size(field.size, field.name or "the array")
+    if field.width > MOST_CHANNELS:
+        thing, remedy = f"The count of channels in {field.name}", "Check --transpose"
+        raise must(thing, f"be at most {MOST_CHANNELS}", field.width, remedy)
     return [Channel(field, index) for index in range(field.width)]
 
 
@@ -77,65 +109,112 @@ def parse_index(text: str) -> int | slice:
 
 def select(source: Contents, selector: Selector) -> list[Channel]:
     """The channels that a selector names, in order and without repeats."""
-    found: list[Channel] = []
+    return list(dict.fromkeys(c for picked in select_each(source, selector) for c in picked))
+
+
+def terms_of(source: Contents, selector: Selector) -> Iterator[str | int]:
     for item in [selector] if isinstance(selector, str | int) else selector:
         if isinstance(item, int):
-            found += _by_position(source, str(item))
-            continue
-        for term in [item] if _named(source, item.strip()) else _COMMA.split(item):
-            picked = _term(source, term.strip())
-            if not picked:
-                names = [field.name for field in source.fields if field.name]
-                remedy = f"See `rcsub inspect` for what {source.name} holds"
-                raise unknown("column or array", term, names, remedy)
-            found += picked
-    return list(dict.fromkeys(found))
+            yield item
+        elif "," not in item or _named(source, item.strip()):
+            yield item.strip()
+        else:
+            yield from map(str.strip, _COMMA.split(item))
+
+
+def select_each(source: Contents, selector: Selector) -> Iterator[list[Channel]]:
+    """The channels of each name, index or pattern in a selector."""
+    for term in terms_of(source, selector):
+        picked = _by_position(source, str(term)) if isinstance(term, int) else _term(source, term)
+        if not picked:
+            remedy = f"See `rcsub inspect` for what {source.name} holds"
+            raise unknown(
+                "column or array", str(term), [n for n, *_ in _names(source) if n], remedy
+            )
+        yield picked
+
+
+def select_one(source: Contents, selector: Selector, option: str) -> Channel:
+    if len(picked := select(source, selector)) != 1:
+        raise must(option, "be one column", f"{len(picked)} columns", "Name only one")
+    return picked[0]
+
+
+def wildcards(term: str) -> str:
+    """A pattern as a regular expression. Only * and ? are wild, because names hold brackets."""
+    return re.escape(re.sub(r"\*+", "*", term.lstrip("/"))).replace(r"\*", ".*").replace(r"\?", ".")
+
+
+_Name: TypeAlias = tuple[str, Field, int | None]
+
+
+def _names(source: Contents) -> Iterator[_Name]:
+    """Every field, and every column of an array that has a name of its own."""
+    for field in source.fields:
+        yield field.name, field, None
+        yield from ((name, field, index) for index, name in enumerate(field.columns or ()))
+
+
+def _channels(found: Sequence[_Name]) -> list[Channel]:
+    require_size(sum({field: field.size for _, field, _ in found}.values()), "the chosen arrays")
+    return [
+        channel
+        for _, field, index in found
+        for channel in (channels(field) if index is None else _of_values(field, [index]))
+    ]
+
+
+def _of_values(field: Field, indices: Sequence[int]) -> list[Channel]:
+    return [Channel(field, field.parts * i + part) for i in indices for part in range(field.parts)]
 
 
 def _term(source: Contents, term: str) -> list[Channel]:
-    if field := _named(source, term):
-        return channels(field)
+    if found := _named(source, term):
+        return _channels([found])
     if _INDEX.fullmatch(term):
         return _by_position(source, term)
-    if (match := _SUBSCRIPT.fullmatch(term)) and (field := _named(source, match[1])):
-        return _subscripted(field, match[2])
-    # Only * and ? are wild, because names hold brackets.
-    wild = re.escape(term.lstrip("/")).replace(r"\*", ".*").replace(r"\?", ".")
-    for flags in (0, re.IGNORECASE) if {"*", "?"} & set(term) else ():
-        fields = [f for f in source.fields if re.fullmatch(wild, f.name, flags)]
-        if fields:
-            return [channel for field in fields for channel in channels(field)]
+    if (match := SUBSCRIPT.fullmatch(term)) and (found := _named(source, match[1])):
+        return _subscripted(found[1], match[2])
+    wild = wildcards(term)
+    for pattern in (wild, f"(?i){wild}", f"(?i).*/{wild}") if {"*", "?"} & set(term) else ():
+        if matching := [name for name in _names(source) if re.fullmatch(pattern, name[0])]:
+            return _channels(matching)
     return []
 
 
-def _named(source: Contents, name: str) -> Field | None:
+def _named(source: Contents, name: str) -> _Name | None:
     """An exact name; else one in another letter case, without its unit, or without its groups."""
     loose = name.lower().lstrip("/")
     tests: list[Callable[[str], bool]] = [
         lambda own: own == name,
         lambda own: own.lower() in (loose, loose.replace(".", "/")),
         lambda own: split_unit(own)[0].lower() == loose,
-        lambda own: own.lower().endswith(f"/{loose}") and not _INDEX.fullmatch(name),
+        lambda own: own.lower().endswith(f"/{loose}"),
+        lambda own: split_unit(own)[0].lower().endswith(f"/{loose}"),
+        lambda own: re.split(r" ?[\[(/]", own)[0].lower() == loose and source.is_table,
+        lambda own: split_unit(own)[0].lower().endswith(f"::{loose}"),
     ]
-    for test in tests:
-        if len(fields := [field for field in source.fields if test(field.name)]) > 1:
+    for test in tests[:3] if _INDEX.fullmatch(name) else tests:
+        if len(found := [one for one in _names(source) if test(one[0])]) > 1:
+            places = [f"{own} (index {source.fields.index(field)})" for own, field, _ in found[:5]]
             raise must(
                 f"{source.name}: the name {name!r}",
                 "belong to one column",
-                f"ambiguous between {', '.join(field.name for field in fields[:5])}",
-                "Give its full name or its index",
+                f"shared by {', '.join(places)}",
+                "Give an index in its place, or a pattern for all of them",
             )
-        if fields:
-            return fields[0]
+        if found:
+            return found[0]
     return None
 
 
 def _by_position(source: Contents, term: str) -> list[Channel]:
     """Positions count a table's columns, a file's arrays, or a lone array's columns."""
     lone = len(source.fields) == 1
-    groups = (
-        [[c] for c in channels(source.fields[0])] if lone else list(map(channels, source.fields))
-    )
+    groups: list[_Name] = [("", field, None) for field in source.fields]
+    if lone:
+        field = source.fields[0]
+        groups = [("", field, index) for index in range(len(channels(field)) // field.parts)]
     index = parse_index(term)
     stop = index if isinstance(index, int) else (index.stop or 1) - 1
     if not -len(groups) - isinstance(index, slice) <= stop < len(groups):
@@ -145,76 +224,21 @@ def _by_position(source: Contents, term: str) -> list[Channel]:
             term,
             "Count from 0; a slice leaves out its end",
         )
-    return groups[index] if isinstance(index, int) else [c for g in groups[index] for c in g]
+    return _channels([groups[index]] if isinstance(index, int) else groups[index])
 
 
 def _subscripted(field: Field, subscript: str) -> list[Channel]:
     index = [parse_index(part) for part in subscript.split(",")]
+    cut = field.cut_axis if len(index) == len(field.shape) + 1 else None
+    if cut is not None and index.pop(cut) != slice(None):
+        thing, found = f"The index of {field.name}", f"[{subscript}]"
+        raise must(thing, "take every trial", found, "Write : for the axis of the trials")
     if len(index) == len(field.shape) and index[0] == slice(None):
         index = index[1:]  # the time axis, written out as in numpy
+    count = len(channels(field)) // field.parts
     try:
-        picked = np.arange(field.width).reshape(field.shape[1:])[tuple(index)]
+        picked = np.arange(count).reshape(field.shape[1:])[tuple(index)]
     except IndexError:
         thing, shape = f"The index of {field.name}", f"fit the axes after time, {field.shape[1:]}"
         raise must(thing, shape, f"[{subscript}]", "Count from 0") from None
-    return [Channel(field, int(i)) for i in np.ravel(picked)]
-
-
-def other_file(selector: Selector) -> tuple[Path, str | None] | None:
-    """Read `FILE` or `FILE::SELECTOR`, if there is such a file."""
-    if not isinstance(selector, str):
-        return None
-    file, _, inner = selector.partition("::")
-    path = Path(file).expanduser()
-    return (path, inner or None) if len(file) < 1024 and path.is_file() else None
-
-
-def is_clock(values: Floats) -> bool:
-    """Whether a series only ever rises, as a time or a row number does."""
-    return len(values) > 10 and bool((np.diff(values) > 0).all())
-
-
-def whole_file(source: Contents) -> list[Channel]:
-    """All of a file that holds one series, or a table of them and nothing else."""
-    table = source.fields[0].lines is not None
-    found = select(source, ":")
-    odd = (c for c in found if c.field.kind != "number" or is_clock(c.values))
-    if len(source.fields) > 1 and not table:
-        why = "one of several arrays"
-    elif len(found) > 1 and (first := next(odd, None)):
-        why = f"ambiguous, since {first.label} looks like a clock or a label"
-    else:
-        return found
-    raise must(
-        f"The series in {source.name}",
-        "be clear",
-        why,
-        f"Name it as FILE::COLUMN, from: {', '.join(f.name or ':' for f in source.fields[:20])}",
-    )
-
-
-def _open(spec: str | Path, column: str | None) -> tuple[Contents, str | None]:
-    path, inner = other_file(str(spec)) or (Path(str(spec).partition("::")[0]).expanduser(), None)
-    return Reader().read(path), column or inner
-
-
-def _stacked(source: Contents, picked: list[Channel]) -> Floats:
-    for channel in picked:
-        channel.require_whole(source.name)
-    if len({len(channel.values) for channel in picked}) > 1:
-        raise UsageError(f"{source.name}: the series must be of one length, but they differ.")
-    return np.column_stack([channel.values for channel in picked])
-
-
-def read_series(spec: str | Path, column: str | None = None) -> Floats:
-    """Read `FILE` or `FILE::COLUMNS` as (time, channel)."""
-    source, column = _open(spec, column)
-    return _stacked(source, whole_file(source) if column is None else select(source, column))
-
-
-def read_array(spec: str | Path) -> Floats:
-    """Read `FILE` or `FILE::NAME` as an array parameter, such as a weight matrix."""
-    source, name = _open(spec, None)
-    picked = whole_file(source) if name is None else select(source, name)
-    values, field = _stacked(source, picked), picked[0].field
-    return values.reshape(field.shape) if picked == channels(field) else values
+    return _of_values(field, np.ravel(picked).tolist())

@@ -2,12 +2,26 @@
 
 from pathlib import Path
 
-import charset_normalizer
+import chardet
+import numpy as np
 
 from rcsub._base.errors import must
 from rcsub._io.field import require_size
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp932"]
+FORMATS = "delimited text, .npy, .npz, .mat, HDF5, NetCDF, .xlsx, Parquet or TDMS"
+
+_EXAMINED = 200_000
+_ENCODINGS = [
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "cp1252",
+    "cp932",
+]
 
 
 def require_file(path: Path) -> None:
@@ -17,9 +31,17 @@ def require_file(path: Path) -> None:
     require_size(path.stat().st_size, str(path))
 
 
-def read_text(path: Path) -> str:
-    require_file(path)
-    text = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=0.9).best()
-    if text is None:
-        raise must(str(path), "be text", "in no known encoding", "Save it as UTF-8")
-    return str(text)
+def read_text(path: Path, encoding: str | None = None) -> str:
+    with path.open("rb") as file:
+        head = file.read(_EXAMINED)
+    encoding = encoding or chardet.detect(head, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        remedy = f"Save it as one of these: {FORMATS}"
+        raise must("The file", "be in a format that rcsub reads", "binary, of another kind", remedy)
+    data = np.memmap(path, mode="r").data if head else b""  # a copy would cost as much again
+    try:
+        # Only the start was examined, and UTF-8 reads ASCII too.
+        return str(data, "utf-8" if encoding == "ascii" else encoding).removeprefix("\ufeff")
+    except (UnicodeError, LookupError) as error:
+        remedy = "Name its encoding, as in --encoding cp1251, or save it as UTF-8"
+        raise must("The file", f"be text in {encoding}", f"not ({error})", remedy) from None

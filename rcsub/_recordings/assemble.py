@@ -1,6 +1,5 @@
 """From aligned series to a state dataset, with dead channels dropped and suspect ones flagged."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -13,26 +12,16 @@ from rcsub._base.arrays import Floats
 from rcsub._base.errors import counted, must
 from rcsub._devices.drive import Drive, require_rows, trial_slices
 from rcsub._devices.states import state_dataset, text
-from rcsub._io.formats import Reader, fields_in
-from rcsub._io.select import is_clock, select
+from rcsub._io.clocks import is_clock
+from rcsub._io.field import Contents
+from rcsub._io.objects import fields_in
+from rcsub._io.select import select, select_one
+from rcsub._recordings import clock
 from rcsub._recordings.series import Roles, Series
 
-_SECONDS = {"": 1, "s": 1, "sec": 1, "second": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6}
-_SECONDS |= {
-    "ns": 1e-9,
-    "ps": 1e-12,
-    "min": 60,
-    "minute": 60,
-    "h": 3600,
-    "hour": 3600,
-    "day": 86400,
-}
-_SECONDS |= {"millisecond": 1e-3, "microsecond": 1e-6, "nanosecond": 1e-9}
-_SUFFIX = re.compile(r"[/_, ] *([mµμunp]s|min|h)$")
+_ENOUGH_ROWS = 100_000
 _COPY = 0.9999
 """A channel whose correlation with the input passes this is flagged as a copy of it."""
-_PAUSE = 3
-"""A clock that jumps by more than this many usual steps is flagged. Less may be jitter."""
 
 
 def recording(
@@ -58,11 +47,16 @@ def recording(
             extremes of the training rows.
         citation, licence: Stored with the data.
     """
-    roles = {}
+    roles: Roles = {}
+    notes: list[str] = []
     for role, values in {"states": states, "input": input, "target": target, "time": time}.items():
         if values is not None:
-            source = Reader().source(f"The {role}", list(fields_in("", values)), [])
-            roles[role] = Series.of(select(source, ":"), source.name, empty_ok=role == "states")
+            source = Contents.of(fields_in("", values)).named(f"The {role}")
+            if role == "time":
+                stamps = select_one(source, ":", source.name)
+                roles[role] = clock.read_clock(stamps, source.name, slice(None), None, notes)
+            else:
+                roles[role] = Series.of(select(source, ":"), source.name, role=role)
             require_rows(roles[role].values, len(roles["states"]), source.name)
     labels = None if trial is None else np.asarray(trial)
     if labels is not None:
@@ -71,7 +65,7 @@ def recording(
         {role: series.with_values(series.values[rows]) for role, series in roles.items()}
         for rows in trial_slices(labels, len(roles["states"]))
     ]
-    return assemble(trials, rate, input_range, [], citation=citation, licence=licence)
+    return assemble(trials, rate, input_range, notes, citation=citation, licence=licence)
 
 
 def assemble(
@@ -83,15 +77,15 @@ def assemble(
 ) -> xr.Dataset:
     joined = {
         role: series.with_values(np.concatenate([trial[role].values for trial in trials]))
+        if len(trials) > 1
+        else series
         for role, series in trials[0].items()
     }
-    input = joined["input"]
-    if not np.ptp(input.values, axis=0).any():
-        raise must(f"The input {input.labels[0]}", "vary", "constant", "Choose another column")
+    input = joined["input"] = _driven(joined["input"], notes)
     states = _live(joined["states"], notes)
     notes += _suspects(states, joined)
-    seconds = _seconds(trials, rate)
-    notes += _pauses(trials)
+    seconds = clock.one_clock(trials, rate)
+    notes += clock.remarks(trials)
     fields: dict[str, Any] = {
         "target": joined["target"].values if "target" in joined else None,
         "trial": np.repeat(np.arange(len(trials)), [len(t["states"]) for t in trials])
@@ -121,17 +115,26 @@ def _listed(labels: Sequence[str]) -> str:
     return ", ".join(labels[:40]) + (f" and {len(labels) - 40} more" if len(labels) > 40 else "")
 
 
+def _driven(input: Series, notes: list[str]) -> Series:
+    varies = np.ptp(input.values, axis=0) > 0
+    if not varies.any():
+        raise must(f"The input {input.labels[0]}", "vary", "constant", "Choose another column")
+    if idle := [input.labels[i] for i in np.flatnonzero(~varies)]:
+        notes.append(f"dropped {counted(len(idle), 'constant input channel')}: {_listed(idle)}")
+    return input.columns(np.flatnonzero(varies).tolist())
+
+
 def _live(states: Series, notes: list[str]) -> Series:
-    holes = np.isnan(states.values)
-    empty = holes.all(axis=0)
-    if (partly := np.flatnonzero(holes.any(axis=0) & ~empty)).size:
-        raise must(
-            states.labels[partly[0]],
-            "have a number in every row",
-            f"missing from row {holes[:, partly[0]].argmax()}, where a whole file lacks it",
-            "Leave out that file, or the channel with --exclude",
-        )
-    constant = np.ptp(states.values, axis=0) == 0
+    spread = np.ptp(states.values, axis=0)
+    empty, constant = np.isnan(spread), spread == 0
+    for i in np.flatnonzero(empty):
+        if not (holes := np.isnan(states.values[:, i])).all():
+            raise must(
+                states.labels[i],
+                "have a number in every row",
+                f"missing from row {holes.argmax()}, where a whole file lacks it",
+                "Leave out that file, or the channel with --exclude",
+            )
     for kind, dead in (("empty", empty), ("constant", constant)):
         if names := [states.labels[i] for i in np.flatnonzero(dead)]:
             notes.append(f"dropped {counted(len(names), f'{kind} channel')}: {_listed(names)}")
@@ -141,73 +144,30 @@ def _live(states: Series, notes: list[str]) -> Series:
 
 
 def _suspects(states: Series, roles: Roles) -> list[str]:
-    def unit_length(values: Floats) -> Floats:
-        centred = values - values.mean(axis=0)
-        norms = np.linalg.norm(centred, axis=0)
-        return np.asarray(centred / np.where(norms > 0, norms, 1))
+    def centred(values: Floats) -> tuple[Floats, Floats]:
+        values = values[:: len(values) // _ENOUGH_ROWS + 1]
+        values = values - values.mean(axis=0)
+        return values, np.sqrt(np.einsum("ij,ij->j", values, values))
 
-    notes, readings = [], unit_length(states.values)
+    notes, (readings, norms) = [], centred(states.values)
     for role in roles.keys() & {"input", "target"}:
-        correlation = np.abs(readings.T @ unit_length(roles[role].values)).max(axis=1)
-        if copies := [states.labels[i] for i in np.flatnonzero(correlation > _COPY)]:
+        other, other_norms = centred(roles[role].values)
+        copied = (np.abs(readings.T @ other) > _COPY * np.outer(norms, other_norms)).any(axis=1)
+        if copies := [states.labels[i] for i in np.flatnonzero(copied)]:
             notes.append(
                 f"{_listed(copies)}: a copy of the {role}, which --exclude would leave out"
             )
-    if clocks := [
-        label for label, x in zip(states.labels, states.values.T, strict=True) if is_clock(x)
-    ]:
-        notes.append(f"{_listed(clocks)}: only ever rises, like a clock or a row number")
+    for series in (states, roles["input"]):
+        if clocks := [
+            n for n, x in zip(series.labels, series.values.T, strict=True) if is_clock(x)
+        ]:
+            notes.append(f"{_listed(clocks)}: only ever rises, like a clock or a row number")
+    if len(states) > 10 and not states.values[-3:].any():
+        zeros = int(states.values[::-1].any(axis=1).argmax())
+        notes.append(f"the last {zeros} rows are 0 in every channel, as if they were never written")
     return sorted(notes)
-
-
-def _pauses(trials: list[Roles]) -> list[str]:
-    """Rows that a logger lost break the history which every task relies on."""
-    notes = []
-    for number, trial in enumerate(trials):
-        steps = np.diff(trial["time"].values[:, 0]) if "time" in trial else np.empty(0)
-        if steps.size and (jumps := np.flatnonzero(steps > _PAUSE * np.median(steps))).size:
-            where = f"row {jumps[0] + 1}" + (f" of trial {number}" if len(trials) > 1 else "")
-            more = f", the first of {jumps.size} jumps" if jumps.size > 1 else ""
-            size = steps[jumps[0]] / np.median(steps)
-            notes.append(
-                f"the time jumps by {size:.0f} steps at {where}{more}, so rows may be missing"
-            )
-    return notes[:1]
 
 
 def _distinct(labels: list[str]) -> list[str]:
     counts = Counter(labels)
     return [f"{label}#{i}" if counts[label] > 1 else label for i, label in enumerate(labels)]
-
-
-def _seconds(trials: list[Roles], rate: float | None) -> Floats | None:
-    """One rising clock: a trial whose own starts again is moved to follow the one before."""
-    if "time" not in trials[0]:
-        if rate is not None and not 0 < rate < np.inf:
-            raise must("The rate", "be above 0", rate, "Give it in samples a second")
-        steps = np.arange(sum(len(trial["states"]) for trial in trials), dtype=np.float64)
-        return None if rate is None else steps / rate
-    if rate is not None:
-        raise must("Only one of the time and the rate", "be given", "both", "Leave one out")
-    pieces: list[Floats] = []
-    for trial in trials:
-        seconds = _own_seconds(trial["time"])
-        if pieces and seconds[0] <= pieces[-1][-1]:
-            step = np.median(np.diff(seconds)) if len(seconds) > 1 else 1.0
-            seconds = seconds - seconds[0] + pieces[-1][-1] + step
-        pieces.append(seconds)
-    return np.concatenate(pieces)
-
-
-def _own_seconds(time: Series) -> Floats:
-    name, remedy = f"The time {time.labels[0]}", "Check --time, or give --rate in its place"
-    if len(time.labels) > 1:
-        raise must("The time", "be one column", f"{len(time.labels)} columns", remedy)
-    suffix = _SUFFIX.search(time.labels[0])
-    unit = (time.units[0] or (suffix[1] if suffix else "")).lower().partition(" since ")[0].strip()
-    factor = _SECONDS.get(unit) or _SECONDS.get(unit.removesuffix("s") or "?")
-    if factor is None:
-        raise must(f"The unit of {name[4:]}", "be one of time", repr(time.units[0]), remedy)
-    if (stalls := np.flatnonzero(np.diff(time.values[:, 0]) <= 0)).size:
-        raise must(name, "rise in every row", f"not rising at row {stalls[0] + 1}", remedy)
-    return time.values[:, 0] * factor

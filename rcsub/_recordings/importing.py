@@ -1,7 +1,8 @@
-"""Importing: which channels of which files play which role."""
+"""Importing: from files and options to a recording."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -9,21 +10,29 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
-from rcsub._base.errors import must
+from rcsub._base.errors import UsageError, must
 from rcsub._base.progress import progress
 from rcsub._io import files as many
-from rcsub._io.formats import Contents, Reader, fields_in
-from rcsub._io.select import Selector, other_file, parse_index, select, whole_file
+from rcsub._io.field import Contents
+from rcsub._io.objects import fields_in
+from rcsub._io.reader import Reader
+from rcsub._io.select import Selector, parse_index
+from rcsub._io.text import require_file
 from rcsub._model.code import file_digest
-from rcsub._recordings import joining
+from rcsub._recordings import clock, joining
 from rcsub._recordings.assemble import assemble
+from rcsub._recordings.file_names import NamedDrive
+from rcsub._recordings.gaps import Gaps
+from rcsub._recordings.picking import Picker, require_series
+from rcsub._recordings.resampling import Binning, Resampling
 from rcsub._recordings.series import Fold, Roles, Series, aligned
+from rcsub._recordings.trials import Trials
 
 
 def import_recording(
     files: Any,
     *,
-    input: Selector | Path,
+    input: Selector | Path | None = None,
     states: Selector,
     target: Selector | Path | None = None,
     time: Selector | None = None,
@@ -31,16 +40,24 @@ def import_recording(
     exclude: Selector = (),
     rows: str | None = None,
     each: Literal["step", "node", "trial"] | None = None,
+    trials: str | None = None,
     labels: str | None = None,
     allow_gaps: bool = False,
+    input_from_name: str | None = None,
     input_offset: int | None = None,
     target_offset: int | None = None,
     fold: int | None = None,
     fold_offset: int = 0,
     fold_nodes: int | None = None,
+    resample: float | None = None,
+    bin: float | None = None,
+    start: float | None = None,
+    fill: int | None = None,
+    interpolate: bool = False,
     input_range: tuple[float, float] | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     transpose: bool = False,
     citation: str | None = None,
     licence: str | None = None,
@@ -56,49 +73,172 @@ def import_recording(
         for key, value in locals().items()
         if key not in ("files", "show_progress") and value is not None
     }
-    _require_coherent(each, labels, fold, bool(fold_offset or fold_nodes))
-    if target_offset is not None and target is None:
-        raise must("--target", "be given with its offset", "missing", "Add --target COLS")
-    selectors = {"input": input, "target": target, "time": time, "labels": labels}
-    picker = _Picker(
-        Reader(sheet, decimal, transpose),
-        {role: _as_json(value) for role, value in selectors.items() if value is not None},
-        states,
-        exclude,
-        _row_slice(rows),
-        rows_are_steps=each != "step",
+    _require_coherent(recipe)
+    notes: list[str] = []
+    given = {role: recipe[role] for role in _ROLES if role in recipe}
+    gaps, folding = Gaps(fill or 0, interpolate), fold is not None
+    counts_rows = rate is None and each != "step"
+    picker = Picker(given, exclude, _row_slice(rows), gaps, counts_rows, folding, notes)
+    job = _Import(
+        Reader(sheet, decimal, encoding),
+        picker,
+        Trials(trials, each == "trial" and _is_one_file(files), picker.selectors, notes),
+        each,
+        transpose,
+        None if input_from_name is None else NamedDrive(input_from_name),
+        None if bin is None else Binning(bin, start or 0.0),
+        None if resample is None else Resampling(resample, start, interpolate),
+        None if fold is None else Fold(fold, fold_offset, fold_nodes),
     )
-    if isinstance(files, Mapping) or hasattr(files, "columns"):
-        paths = []
-        pieces = {
-            "": picker.roles(picker.reader.source("The data", list(fields_in("", files)), []))
-        }
-    else:
-        paths = many.gather([files] if isinstance(files, str | os.PathLike) else files)
-        picker.notes += _check_files(paths, each, allow_gaps)
-        pieces = {}
-        with progress("Reading", len(paths), show_progress and len(paths) > 1) as advance:
-            for path in paths:
-                pieces[str(path)] = picker.roles(picker.reader.read(path))
-                advance()
-    if each in ("step", "trial"):
-        joining.match_channels(pieces)
-    join = {"step": joining.as_steps, "node": joining.as_nodes}.get(str(each))
-    joined = [join(pieces)] if join else list(pieces.values())
-    folding = Fold(fold, fold_offset, fold_nodes) if fold is not None else None
+    joined = job.trials_of(job.sources(files, allow_gaps, show_progress))
     offsets = {"input": input_offset, "target": target_offset}
-    for role, (_, series) in picker.outside.items():
-        joining.share_out(series, role, joined, folding)
-    samples_a_step = (fold or 1) * ((picker.rows_are_steps and picker.rows.step) or 1)
+    samples_a_step = (fold or 1) * ((each != "step" and picker.rows.step) or 1)
     return assemble(
-        [aligned(_folded(roles, folding, picker.notes), offsets, picker.notes) for roles in joined],
+        [aligned(roles, offsets, notes) for roles in joined],
         rate and rate / samples_a_step,
         input_range,
-        picker.notes,
+        notes,
         recipe=recipe,
-        files=_hashes([*paths, *(path for path, _ in picker.outside.values())]) or None,
+        files=_by_name(job.digests) or None,
         citation=citation,
         licence=licence,
+    )
+
+
+_ROLES = ("states", "input", "target", "time", "labels")
+
+_NEEDS = {
+    "target_offset": ("target",),
+    "fold_offset": ("fold",),
+    "fold_nodes": ("fold",),
+    "resample": ("time",),
+    "bin": ("time",),
+    "start": ("resample", "bin"),
+    "interpolate": ("resample", "fill"),
+}
+_EXCLUDE = {
+    "input_from_name": ("input",),
+    "bin": ("resample", "fold", "fill", "rows", "rate", "transpose"),
+}
+_NOT_FOR = {"step": ("trials", "fill", "bin"), "node": ("trials", "input_from_name", "bin")}
+
+
+@dataclass
+class _Import:
+    """The parts of one import, each of which may be absent, and the order in which they act."""
+
+    reader: Reader
+    picker: Picker
+    trials: Trials
+    each: str | None
+    transpose: bool
+    named_drive: NamedDrive | None
+    binning: Binning | None
+    resampling: Resampling | None
+    fold: Fold | None
+    digests: dict[Path, str] = field(default_factory=dict)
+
+    def sources(self, files: Any, allow_gaps: bool, show_progress: bool) -> Iterator[Contents]:
+        if _is_in_memory(files):
+            yield Contents.of(fields_in("", files)).named("The data")
+            return
+        paths = many.gather([files] if isinstance(files, str | os.PathLike) else files)
+        self.picker.notes += _check_files(paths, self.each, allow_gaps)
+        if self.named_drive and self.each == "step":
+            self.named_drive.require_counter(paths)
+        with progress("Reading", len(paths), show_progress and len(paths) > 1) as advance:
+            for path in paths:
+                yield self._read(path)
+                advance()
+
+    def trials_of(self, sources: Iterable[Contents]) -> list[Roles]:
+        notes, pieces = self.picker.notes, self._pieces(sources)
+        joining.match_channels(pieces, notes, whole=self.each != "node")
+        join = {"step": joining.as_steps, "node": joining.as_nodes}.get(str(self.each))
+        trials = [join(pieces)] if join else list(pieces.values())
+        outside = {role: self._outside(role, trials) for role in self.picker.outside}
+        if self.resampling:  # a series that has a value for every row is resampled with them
+            for role in [r for r, s in outside.items() if r == "time" or joining.fits(s, trials)]:
+                joining.share_out(outside.pop(role), role, trials, None)
+            trials = [self.resampling.apply(roles) for roles in trials]
+            notes += self.resampling.notes()
+        for role, series in outside.items():
+            joining.share_out(series, role, trials, self.fold)
+        notes += self.picker.gaps.notes()
+        for roles in trials if self.fold else ():
+            if "time" in roles and len(roles["time"]) == len(roles["states"]):
+                clock.require_rising(roles["time"])
+                clock.require_even(roles["time"])
+        return [self.fold.apply(roles, notes) for roles in trials] if self.fold else trials
+
+    def _read(self, path: Path) -> Contents:
+        with ThreadPoolExecutor(1) as beside:
+            require_file(path)
+            digest = beside.submit(file_digest, path)
+            source = self.reader.read(path)
+        self.digests |= {path: digest.result()} | {p: file_digest(p) for p in {*source.linked}}
+        self.picker.notes += source.notes
+        return source
+
+    def _pieces(self, sources: Iterable[Contents]) -> dict[str, Roles]:
+        parts: Iterable[tuple[Path, Contents]] = (
+            (Path(source.name), part) for source in sources for part in self._parts(source)
+        )
+        if self.binning:
+            paths, spikes = zip(*parts, strict=True)
+            parts = zip(paths, self._binned(self.binning, list(spikes)), strict=True)
+        pieces = {}
+        for path, part in parts:
+            roles = pieces[part.name] = self.picker.roles(part)
+            if self.named_drive:
+                roles["input"] = self.named_drive.of(path, len(roles["states"]))
+        if self.named_drive:
+            self.picker.notes.append(f"read the input from {len(self.digests)} files' names")
+        return pieces
+
+    def _parts(self, source: Contents) -> list[Contents]:
+        require_series(source)
+        self.picker.find_other_files(source)
+        if self.transpose and source.is_table:
+            return self.trials.of(source.transposed())
+        parts = self.trials.of(source)
+        if len(parts) > 1 and self.each in ("step", "node"):
+            found = f"parted into {len(parts)} runs"
+            raise must(source.name, f"hold one {self.each}", found, "Check --each")
+        return [part.transposed() for part in parts] if self.transpose else parts
+
+    def _binned(self, binning: Binning, spikes: list[Contents]) -> list[Contents]:
+        picker, selectors = self.picker, self.picker.selectors
+        if own := selectors.keys() - {"time", "states"}:
+            remedy = f"Give one value a bin with --{min(own)} FILE"
+            raise must(f"With --bin, the {min(own)}", "be in another file", "not found", remedy)
+        steps = len(self._outside("input", [])) if "input" in picker.outside else 0
+        time, electrode, selectors["states"] = selectors.pop("time", ""), selectors["states"], ":"
+        return binning.apply(spikes, time, electrode, steps, picker.notes)
+
+    def _outside(self, role: str, trials: list[Roles]) -> Series:
+        parts = [self._read(self.picker.outside[role][0])]
+        if trials:
+            parts = self.trials.laid_end_to_end(parts[0], len(trials), len(trials[0]["states"]))
+        if self.transpose:
+            parts = [part.transposed() for part in parts]
+        rows = slice(None) if self.each == "step" else self.picker.rows
+        return self.picker.from_other_file(role, parts, rows)
+
+
+def _is_in_memory(files: Any) -> bool:
+    return isinstance(files, Mapping) or hasattr(files, "columns")
+
+
+def _is_one_file(files: Any) -> bool:
+    """A folder or a pattern that holds only one file still says that each file is a trial."""
+    if _is_in_memory(files):
+        return True
+    named = list(files) if isinstance(files, list | tuple) else [files]
+    return (
+        len(named) == 1
+        and isinstance(named[0], str | os.PathLike)
+        and Path(named[0]).expanduser().is_file()
     )
 
 
@@ -110,20 +250,34 @@ def _as_json(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _hashes(paths: Iterable[Path]) -> dict[str, str]:
+def _by_name(digests: dict[Path, str]) -> dict[str, str]:
     """By name alone where that tells them apart, so that an archive holds no private folders."""
-    unique = list(dict.fromkeys(paths))
-    clear = len({path.name for path in unique}) == len(unique)
-    return {path.name if clear else str(path): file_digest(path) for path in unique}
+    clear = len({path.name for path in digests}) == len(digests)
+    return {path.name if clear else str(path): digest for path, digest in digests.items()}
 
 
-def _require_coherent(each: str | None, labels: str | None, fold: int | None, folds: bool) -> None:
+def _require_coherent(recipe: Mapping[str, Any]) -> None:
+    def option(key: str) -> str:
+        return f"--{key.replace('_', '-')}"
+
+    given = {key for key, value in recipe.items() if value is not False}
+    given -= set() if recipe["fold_offset"] else {"fold_offset"}
+    each = recipe.get("each")
     if each not in (None, "step", "node", "trial"):
         raise must("--each", "be step, node or trial", repr(each), "Say what one file holds")
-    if labels is not None and each != "step":
+    if "labels" in given and each != "step":
         raise must("--each", "be step for --labels to name the nodes", each, "Leave out --labels")
-    if folds and fold is None:
-        raise must("--fold", "be given with its offset or nodes", "missing", "Add --fold SAMPLES")
+    if not given & {"input", "input_from_name"}:
+        remedy = "Name its column or file with --input, or take it from --input-from-name"
+        raise must("The input", "be given", "missing", remedy)
+    for key in sorted(given):
+        if (needs := _NEEDS.get(key)) and not given & set(needs):
+            thing = " or ".join(map(option, needs))
+            raise must(thing, f"be given with {option(key)}", "missing", "Add it")
+        others = [option(other) for other in _EXCLUDE.get(key, ()) if other in given]
+        others += [f"--each {each}"] if key in _NOT_FOR.get(str(each), ()) else []
+        if others:
+            raise UsageError(f"{option(key)} cannot go with {others[0]}. Leave out one of the two.")
 
 
 def _row_slice(rows: str | None) -> slice:
@@ -143,57 +297,3 @@ def _check_files(paths: list[Path], each: str | None, allow_gaps: bool) -> list[
     if each == "step" and not allow_gaps:
         many.require_no_gap(gap)
     return [gap] if gap else []
-
-
-@dataclass
-class _Picker:
-    """Finds each role in a file. A role that names another file is read once, into `outside`."""
-
-    reader: Reader
-    selectors: dict[str, Selector]
-    states: Selector
-    exclude: Selector
-    rows: slice
-    rows_are_steps: bool
-    notes: list[str] = field(default_factory=list)
-    outside: dict[str, tuple[Path, Series]] = field(default_factory=dict)
-
-    def roles(self, source: Contents) -> Roles:
-        self.notes += source.notes
-        picked = {}
-        for role, selector in self.selectors.items():
-            if role in self.outside:
-                continue
-            elsewhere = other_file(selector)
-            if elsewhere and not any(one.name == selector for one in source.fields):
-                self.outside[role] = elsewhere[0], self._read_outside(*elsewhere)
-            else:
-                picked[role] = select(source, selector)
-        taken = {*select(source, self.exclude), *(c for role in picked.values() for c in role)}
-        states = [channel for channel in select(source, self.states) if channel not in taken]
-        if words := [channel for channel in states if channel.field.kind in ("text", "date")]:
-            states = [channel for channel in states if channel not in words]
-            self.notes.append(f"left out, as not numbers: {', '.join(c.label for c in words)}")
-        if not states:
-            remedy = "Check --states: a column with another role is never a state"
-            raise must(f"{source.name}: the states", "be some columns", "none", remedy)
-        return {"states": Series.of(states, source.name, self.rows, empty_ok=True)} | {
-            role: Series.of(channels, source.name, self.rows) for role, channels in picked.items()
-        }
-
-    def _read_outside(self, path: Path, selector: str | None) -> Series:
-        source = self.reader.read(path)
-        self.notes += source.notes
-        picked = whole_file(source) if selector is None else select(source, selector)
-        return Series.of(picked, source.name, self.rows if self.rows_are_steps else slice(None))
-
-
-def _folded(roles: Roles, fold: Fold | None, notes: list[str]) -> Roles:
-    """Fold the states, and any other series that was sampled as finely."""
-    if fold is None:
-        return roles
-    folded = {"states": fold.into_nodes(roles["states"], notes)}
-    for role, series in roles.items():
-        if role != "states" and len(series) == len(roles["states"]):
-            folded[role] = fold.starts(series) if role == "time" else fold.held(series, role)
-    return roles | folded

@@ -1,25 +1,57 @@
 """Joining files that each hold one step, one node or one trial."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from rcsub._base.errors import must
+from rcsub._io.units import ratio, split_unit
 from rcsub._recordings.series import Fold, Roles, Series
 
 
-def match_channels(pieces: dict[str, Roles]) -> None:
-    """Put every file's channels in the first file's order."""
+def match_channels(pieces: dict[str, Roles], notes: list[str], whole: bool) -> None:
+    """Put every file's channels in the first file's order and units; the states only if `whole`."""
     first_name, first = next(iter(pieces.items()))
+    if not all("time" in roles for roles in pieces.values()):  # only some headers give a rate
+        for roles in pieces.values():
+            roles.pop("time", None)
     for name, roles in pieces.items():
-        for role, series in roles.items():
-            wanted, own = ([label.lower() for label in s.labels] for s in (first[role], series))
-            if own != wanted and (sorted(own) != sorted(wanted) or len(set(own)) < len(own)):
-                found = f"different in {', '.join(sorted(set(own) ^ set(wanted))[:5]) or 'order'}"
-                remedy = "Name the columns that they share"
-                raise must(f"{name}: the set of {role}", f"be as in {first_name}", found, remedy)
-            if own != wanted:
-                roles[role] = series.columns([own.index(label) for label in wanted])
+        for role in roles.keys() - {"time"} - (set() if whole else {"states"}):
+            series = roles[role]
+            if whole or len(series.labels) != len(first[role].labels):
+                series = _in_order(series, first[role], f"{name}: the set of {role}", first_name)
+            roles[role] = _in_units(series, first[role], name, first_name, notes)
+
+
+def _in_order(series: Series, like: Series, thing: str, first_name: str) -> Series:
+    if series.labels == like.labels:
+        return series
+    for key in (str.lower, lambda label: split_unit(label)[0].lower()):
+        wanted, own = ([key(label) for label in one.labels] for one in (like, series))
+        if own == wanted:
+            return series
+        if sorted(own) == sorted(wanted) and len(set(own)) == len(own):
+            return series.columns([own.index(label) for label in wanted])
+    found = f"different in {', '.join(sorted(set(own) ^ set(wanted))[:5]) or 'order'}"
+    raise must(thing, f"be as in {first_name}", found, "Name the columns that they share")
+
+
+def _in_units(series: Series, like: Series, name: str, first_name: str, notes: list[str]) -> Series:
+    if series.units == like.units:
+        return series
+    factors = []
+    for label, own, wanted in zip(like.labels, series.units, like.units, strict=True):
+        if (factor := ratio(own, wanted)) is None:
+            raise must(
+                f"{name}: the unit of {label}",
+                f"be {wanted or 'missing'} as in {first_name}, or differ from it by a prefix",
+                own or "missing",
+                "Save the files with the same units",
+            )
+        notes += [f"converted {own} to {wanted}, where files differ"] if factor != 1 else []
+        factors.append(factor)
+    return replace(like, values=series.values * factors)
 
 
 def _require_same_length(pieces: dict[str, Roles]) -> None:
@@ -37,7 +69,7 @@ def _require_same_length(pieces: dict[str, Roles]) -> None:
 def _require_same_values(pieces: dict[str, Roles], role: str, remedy: str) -> Series:
     (first_name, first), *_ = pieces.items()
     for name, roles in pieces.items():
-        if not np.array_equal(roles[role].values, first[role].values):
+        if not np.allclose(roles[role].values, first[role].values, rtol=1e-12, atol=0):
             raise must(f"{name}: the {role} column", f"be as in {first_name}", "different", remedy)
     return first[role]
 
@@ -66,9 +98,12 @@ def as_steps(pieces: dict[str, Roles]) -> Roles:
         for name, roles in pieces.items():
             if role != "time" and np.ptp(roles[role].values, axis=0).any():
                 remedy = f"Check --each, or give one value a step with --{role} FILE"
+                remedy += " or --input-from-name" if role == "input" else ""
                 raise must(f"{name}: the {role}", "be constant within a step", "varying", remedy)
         joined[role] = first[role].with_values(
-            np.array([r[role].values[0] for r in pieces.values()])
+            np.array(
+                [r[role].values[0] + (r[role].origin - first[role].origin) for r in pieces.values()]
+            )
         )
     return joined
 
@@ -92,6 +127,12 @@ def as_nodes(pieces: dict[str, Roles]) -> Roles:
         )
         for role in next(iter(pieces.values())).keys() - {"states"}
     }
+
+
+def fits(series: Series, trials: list[Roles]) -> bool:
+    """Whether it has a value for every row of all trials together, or of each."""
+    rows = [len(trial["states"]) for trial in trials]
+    return len(series) == sum(rows) or {len(series)} == set(rows)
 
 
 def share_out(series: Series, role: str, trials: list[Roles], fold: Fold | None) -> None:

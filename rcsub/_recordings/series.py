@@ -8,16 +8,22 @@ import numpy as np
 
 from rcsub._base.arrays import Floats
 from rcsub._base.errors import must
-from rcsub._io.select import Channel
+from rcsub._io.select import Channel, holes_in
+from rcsub._recordings.gaps import Gaps
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """Values (time, channel), with a label and a unit for each channel."""
+    """Values (time, channel), with a label and a unit for each channel.
+
+    Attributes:
+        origin: For a clock, the seconds that were taken off it to keep its digits.
+    """
 
     values: Floats
     labels: list[str]
     units: list[str]
+    origin: float = 0.0
 
     @classmethod
     def of(
@@ -25,25 +31,29 @@ class Series:
         picked: Sequence[Channel],
         source: str,
         rows: slice = slice(None),
-        empty_ok: bool = False,
+        gaps: Gaps | None = None,
+        role: str = "",
     ) -> Self:
-        """Load channels. A hole is an error; a channel with no values at all may be `empty_ok`."""
+        """Load channels. A hole is an error unless `gaps` fills it, or a state has nothing else."""
         lengths = {channel.field.shape[0]: channel.field for channel in picked}
         if len(lengths) > 1:
             found = " and ".join(f"{n} for {field.name}" for n, field in lengths.items())
-            raise must(f"{source}: the number of rows", "be one", found, "Choose fewer arrays")
+            remedy = "Choose fewer arrays; or, if each is a trial, add --trials cells"
+            raise must(f"{source}: the number of rows", "be the same in all", found, remedy)
         kept = range(*rows.indices(next(iter(lengths))))
         if not kept:
             raise must(f"{source}: --rows", "keep some rows", "empty", "Widen it")
         for channel in picked:
-            is_number = channel.field.kind == "number"
-            if not (empty_ok and is_number and np.isnan(channel.values).all()):
-                channel.require_whole(source, kept)
-        return cls(
-            np.column_stack([channel.values[rows] for channel in picked]),
-            [channel.label for channel in picked],
-            [channel.field.unit for channel in picked],
-        )
+            channel.require_numbers(source)
+        values = np.array([channel.values[rows] for channel in picked]).T
+        holes, gaps = holes_in(values), gaps or Gaps()
+        for i in () if holes is None else np.flatnonzero(holes.any(axis=0)).tolist():
+            assert holes is not None
+            if role == "states" and np.isnan(picked[i].values).all():
+                continue
+            if left := gaps.fill(values[:, i], holes[:, i], role):
+                raise picked[i].hole_error(source, [kept[row] for row in left], gaps.remedy)
+        return cls(values, [c.label for c in picked], [c.unit for c in picked])
 
     def __len__(self) -> int:
         return len(self.values)
@@ -52,6 +62,8 @@ class Series:
         return replace(self, values=values)
 
     def columns(self, kept: Sequence[int]) -> Self:
+        if list(kept) == list(range(len(self.labels))):
+            return self
         return type(self)(
             self.values[:, kept], [self.labels[i] for i in kept], [self.units[i] for i in kept]
         )
@@ -114,6 +126,14 @@ class Fold:
 
     def starts(self, trace: Series) -> Series:
         return trace.with_values(self._steps(trace)[:, 0])
+
+    def apply(self, roles: Roles, notes: list[str]) -> Roles:
+        """Fold the states, and any other series that was sampled as finely."""
+        folded = {"states": self.into_nodes(roles["states"], notes)}
+        for role, series in roles.items():
+            if role != "states" and len(series) == len(roles["states"]):
+                folded[role] = self.starts(series) if role == "time" else self.held(series, role)
+        return roles | folded
 
 
 def aligned(roles: Roles, offsets: dict[str, int | None], notes: list[str]) -> Roles:

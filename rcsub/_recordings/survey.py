@@ -1,22 +1,22 @@
-"""What a file holds, and a guess at the command that imports it."""
+"""What a file holds, and the command that imports it, where its names tell the roles."""
 
 import math
-import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from rcsub._base.paths import command_line
-from rcsub._io.field import SIZE_LIMIT, Field, split_unit
-from rcsub._io.formats import Reader
-from rcsub._io.select import channels, is_clock
+from rcsub._io import files as many
+from rcsub._io.clocks import is_clock
+from rcsub._io.field import Contents, Field
+from rcsub._io.reader import Reader
+from rcsub._io.select import Channel, channels
+from rcsub._recordings.clock import written
+from rcsub._recordings.guess import Guess, guess
 
-_HINTS = {
-    "time": re.compile(r"t|time.*|.*/t(ime)?|.*seconds"),
-    "input": re.compile(r"(.*/)?(u|in|v_?in|field)|.*(input|drive|actuat|stimul).*"),
-    "target": re.compile(r"(.*/)?y|.*(target|label|teacher).*"),
-}
+_MOST_LOADED = 500_000_000
+"""Bytes. Arrays beyond that are listed without their range."""
 
 
 @dataclass(frozen=True)
@@ -33,35 +33,67 @@ class Entry:
     low: float | None = None
     high: float | None = None
     clock: bool = False
+    index: int | None = None
 
     @property
     def width(self) -> int:
         return math.prod(self.shape[1:])
 
-    @property
-    def live(self) -> bool:
-        return self.kind == "number" and self.empty + self.constant < self.width
-
 
 @dataclass(frozen=True)
 class Survey:
+    """`command` has been tried and works. Without one, `advice` says what is missing."""
+
     entries: list[Entry]
     notes: list[str]
     command: str | None
+    advice: str | None
 
 
-def survey(path: Path, reader: Reader) -> Survey:
-    source = reader.read(path)
-    fields = source.fields
-    if len(fields) == 1 and not fields[0].name:  # a bare array, whose columns go by number
-        fields = [Field.of(channel.label, channel.values) for channel in channels(fields[0])]
-    entries = [_entry(field) for field in fields]
-    return Survey(entries, source.notes, _command(path, reader, entries))
+def survey(path: Path, reader: Reader, transpose: bool) -> Survey:
+    files = many.gather([path])
+    source = reader.read(files[len(files) // 2])
+    source = source.transposed() if transpose else source
+    notes = list(source.notes)
+    notes += [f"line {s.line} parts the rows: {s.text[:60]}" for s in source.separators if s.text][
+        :1
+    ]
+    intervals = sorted({field.interval for field in source.fields if field.interval})
+    notes += [f"the header gives a sample every {written(interval)}" for interval in intervals[:3]]
+    entries = list(_entries(source))
+    if len(files) > 1:
+        notes.insert(0, f"this is {source.name}, one of {len(files)} files")
+        found = Guess(
+            advice="Say what each file holds with --each step, --each node or --each trial. If the "
+            "drive stands in the names, as in scan_7_0.5mA.txt, add --input-from-name '_{}mA'."
+        )
+    else:
+        dead = {e.name for e in entries if e.low is None or e.empty + e.constant == e.width}
+        found = guess(files[0], source, dead, reader, transpose)
+    return Survey(entries, notes, found.command, found.advice)
+
+
+def _entries(source: Contents) -> Iterator[Entry]:
+    left = _MOST_LOADED
+    for index, field in enumerate(source.fields):
+        bare = len(source.fields) == 1 and not field.name  # its columns go by number
+        if not field.numeric or (field.size > left and not source.is_table):
+            yield Entry(field.name, field.shape, field.unit, field.kind, index=index)
+            continue
+        left -= field.size
+        if not bare:
+            yield replace(_entry(field), index=index)
+        for channel in channels(field) if bare or field.columns else ():
+            yield replace(
+                _entry(_alone(channel)), index=channel.index // field.parts if bare else None
+            )
+
+
+def _alone(channel: Channel) -> Field:
+    return Field.of(channel.label, channel.values, channel.unit)
 
 
 def _entry(field: Field) -> Entry:
-    if field.kind not in ("number", "date") or 8 * math.prod(field.shape) > SIZE_LIMIT:
-        return Entry(field.name, field.shape, field.unit, field.kind)
     values = field.values
     present = np.isfinite(values)
     low = values.min(axis=0, where=present, initial=np.inf)
@@ -72,38 +104,9 @@ def _entry(field: Field) -> Entry:
         field.unit,
         field.kind,
         missing=int((~present).sum()),
-        empty=int((~present.any(axis=0)).sum()),
-        constant=int((low == high).sum()),
+        empty=int((~present.any(axis=0)).sum()) // field.parts,
+        constant=int((low == high).sum()) // field.parts,
         low=float(low.min()) if present.any() else None,
         high=float(high.max()) if present.any() else None,
         clock=field.width == 1 and is_clock(values[:, 0]),
     )
-
-
-def _command(path: Path, reader: Reader, entries: list[Entry]) -> str | None:
-    """Roles go by their names where those tell; else the first live column is the input."""
-    if not any(entry.live for entry in entries):
-        return None
-    rows = max((e for e in entries if e.live), key=lambda e: math.prod(e.shape)).shape[0]
-    free = [entry for entry in entries if entry.shape[0] == rows and (entry.live or entry.clock)]
-    roles = {}
-    for role, hint in _HINTS.items():
-        fitting = [entry for entry in free if entry.clock == (role == "time")]
-        named = [entry for entry in fitting if hint.fullmatch(split_unit(entry.name)[0].lower())]
-        narrow = sorted(fitting, key=lambda entry: entry.width) if role == "input" else []
-        if chosen := next(iter(named or narrow), None):
-            roles[role] = chosen.name
-            free.remove(chosen)
-    states = [entry.name for entry in free if not entry.clock]
-    if "input" not in roles or not states:
-        return None
-    words = ["rcsub", "import", str(path)]
-    for option, value in {"sheet": reader.sheet, "decimal": reader.decimal, **roles}.items():
-        words += [f"--{option}", value] if value else []
-    if all(entry.shape == (rows,) for entry in entries):
-        words += ["--states", "*"]
-        words += [word for entry in free if entry.clock for word in ("--exclude", entry.name)]
-    else:
-        words += [word for name in states for word in ("--states", name)]
-    words += ["--transpose"] if reader.transpose else []
-    return command_line([*words, "--out", "recording.zarr"])

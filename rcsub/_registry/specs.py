@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, cast
 from rcsub._base.errors import blaming, must, unknown
 from rcsub._base.paths import PathLike, address_of
 from rcsub._devices.substrate import Substrate
-from rcsub._io.select import read_array
+from rcsub._io.series import read_array
 from rcsub._model.model import Model, share_settings, split_keys
 from rcsub._model.parameters import holds_array
 from rcsub._registry.code_files import class_in_file

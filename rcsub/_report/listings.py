@@ -175,23 +175,20 @@ def description_text(found: dict[str, Any]) -> str:
 def survey_text(found: Survey) -> str:
     rows = [
         [
-            str(index),
+            "" if entry.index is None else str(entry.index),
             entry.name,
             " x ".join(map(str, entry.shape)),
             entry.unit,
             "" if entry.low is None else f"{entry.low:.4g} to {entry.high:.4g}",
             _remarks(entry),
         ]
-        for index, entry in enumerate(found.entries)
+        for entry in found.entries
     ]
     lines = [grid(["#", "name", "shape", "unit", "range", "remarks"], rows, {0})]
-    lines += [f"Note: {note}." for note in found.notes]
+    lines += [printable(f"Note: {note}.") for note in found.notes]
     if found.command:
         return "\n".join([*lines, "", "Check the roles in this guess:", printable(found.command)])
-    hint = "rcsub import FILE... --input COLS --states COLS [--each step|node|trial]"
-    return "\n".join(
-        [*lines, "", "This file alone is not an input with states. With others:", hint]
-    )
+    return "\n".join([*lines, "", wrapped(printable(found.advice or ""), "", "")])
 
 
 def _remarks(entry: Entry) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from rcsub._base.arrays import Floats, Indices, digest
-from rcsub._base.errors import blaming, must
+from rcsub._base.errors import UsageError, blaming, must
 from rcsub._base.seeds import stream
 from rcsub._devices.drive import Drive
 from rcsub._store.records import Resampled
@@ -94,9 +94,17 @@ class RecordedInput(TaskInput):
         declared = float(np.min(drive.low)), float(np.max(drive.high))
         if filled(low, high):
             return task.answer(drive)
-        start, stop = declared if filled(*declared) else (least, most)
-        mapped = low + (drive.input - start) * (high - low) / (stop - start)
-        return task.answer(replace(drive, input=mapped))
+
+        def mapped_from(start: float, stop: float) -> Floats:
+            mapped = low + (drive.input - start) * (high - low) / (stop - start)
+            return task.answer(replace(drive, input=mapped))
+
+        try:
+            return mapped_from(*(declared if filled(*declared) else (least, most)))
+        except UsageError:  # later rows go so far beyond those extremes that there is no target
+            if declared[0] <= drive.input.min() and drive.input.max() <= declared[1]:
+                return mapped_from(*declared)
+            raise
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -16,7 +16,7 @@ from rcsub._sources.simulation import Simulation
 from rcsub._sources.source import Source
 from rcsub._sources.yardsticks import stored_yardstick
 from rcsub._store.archive import kind_of, locate
-from rcsub._store.datasets import open_states
+from rcsub._store.datasets import is_netcdf, open_states
 from rcsub._store.records import RunRecord
 from rcsub._store.store import Store
 
@@ -30,7 +30,7 @@ def source_of(
     if isinstance(spec, xr.Dataset):
         return Recording(checked_states(spec), label or "recording")
     path = cast(PathLike, spec)
-    if is_saved(spec) and kind_of(locate(path)) != "substrate":
+    if is_saved(spec) and (is_netcdf(path) or kind_of(locate(path)) != "substrate"):
         if parameters:
             raise must("A recording", "have no parameters", "given some", "Remove them")
         return Recording(open_states(path), label or str(spec))

@@ -7,7 +7,7 @@ import xarray as xr
 
 from rcsub._base.errors import must
 from rcsub._base.paths import PathLike, local
-from rcsub._devices.states import checked_states
+from rcsub._devices.states import StateDataset, checked_states, in_memory
 from rcsub._store import staging
 from rcsub._store.archive import kind_of, locate
 from rcsub._store.codecs import is_document, require_harmless
@@ -60,8 +60,31 @@ def save_states(states: xr.Dataset, out: PathLike, *, replace: bool = False) -> 
     return save_dataset(dataset, out, replace)
 
 
+def is_netcdf(path: PathLike) -> bool:
+    file = Path(path).expanduser()
+    return file.suffix.lower() in (".nc", ".nc4") and file.is_file()
+
+
+def _open_netcdf(path: Path) -> xr.Dataset:
+    remedy = "Turn a lab file into a recording with `rcsub import`"
+    with path.open("rb") as file:
+        engine = "scipy" if file.read(3) == b"CDF" else "h5netcdf"
+    try:
+        with xr.open_dataset(path, engine=engine, decode_timedelta=False) as stored:
+            ours = {"states", "input"} <= stored.keys()
+            states = StateDataset.from_netcdf(in_memory(stored, str(path))) if ours else None
+    except (OSError, ValueError, KeyError, TypeError, ImportError) as error:
+        remedy = 'Write it again, or install the reader with `pip install ".[lab]"`'
+        raise must(str(path), "be a state dataset", f"unreadable ({error})", remedy) from None
+    if states is None:
+        raise must(str(path), "be a state dataset", "another NetCDF file", remedy)
+    return checked_states(states, str(path))
+
+
 def open_states(path: PathLike) -> xr.Dataset:
-    """Read a state dataset from a folder or a zip archive. It needs no plugin."""
+    """Read a state dataset from a folder, a zip archive or a NetCDF file. It needs no plugin."""
+    if is_netcdf(path):
+        return _open_netcdf(Path(path).expanduser())
     group = locate(path)
     kind = kind_of(group)
     if kind != "states" and (kind or not (group / "input").is_dir()):

@@ -15,6 +15,7 @@ from rcsub._base.progress import progress
 from rcsub._base.resources import require_disk
 from rcsub._devices.drive import Drive
 from rcsub._devices.response import Pass
+from rcsub._devices.states import StateDataset
 from rcsub._devices.substrate import Substrate
 from rcsub._store import staging
 from rcsub._store.datasets import STREAMED, require_writable
@@ -62,7 +63,7 @@ def stream_states(
                 f"{out} must stay as it was during the simulation, but other files came there. "
                 f"They are untouched, and the new states are in {kept}: move them where you like."
             ) from None
-    streamed = open_dataset(target)
+    streamed = StateDataset.of(open_dataset(target))
     del streamed.attrs[STREAMED]
     return streamed
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from rcsub._base.errors import blaming, must
 from rcsub._base.paths import PathLike, local
-from rcsub._io.text import read_text
+from rcsub._io.text import require_file
 from rcsub._registry.plugins import Kind
 from rcsub._registry.specs import class_of, is_saved, parse, task
 from rcsub._sources.resolve import source_of
@@ -102,10 +102,13 @@ class Study:
 
 def read_study(path: PathLike) -> Study:
     file = Path(path).expanduser()
-    content = read_text(file)
+    require_file(file)
     with blaming(str(path)):
         try:
-            asked = StudyFile.checked(_shallow(tomllib.loads(content)))
+            asked = StudyFile.checked(_shallow(tomllib.loads(file.read_text("utf-8-sig"))))
+        except UnicodeError as error:
+            found = f"not ({error})"
+            raise must("The file", "be UTF-8, as all TOML is", found, "Save it as UTF-8") from None
         except RecursionError:
             raise must(
                 "The file", "be a study", f"nested more than {_MOST_LEVELS} deep", "Flatten it"

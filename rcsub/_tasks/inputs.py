@@ -63,6 +63,13 @@ def _is_smooth(u: Floats) -> bool:
     return bool(np.diff(u).var() < u.var())
 
 
+def _held_rows(u: Floats) -> tuple[int, int] | None:
+    """For a drive that only changes every few rows, their number and the first such row."""
+    changes = np.flatnonzero(np.abs(np.diff(u)) > 0.1 * np.ptp(u)) + 1
+    rows = int(np.gcd.reduce(np.diff(changes))) if len(changes) > 10 else 1
+    return (rows, int(changes[0]) % rows) if rows > 1 else None
+
+
 def require_one_channel(input: Floats, thing: str) -> None:
     if input.shape[1] != 1:
         found = f"{input.shape[1]} channels wide"
@@ -86,8 +93,14 @@ def require_independent(input: Floats, delays: int, thing: str) -> None:
         raise must(f"The input of {thing}", "vary", "constant", "Check its column")
     require_fresh(input, thing)
     if found := dependence(input[:, 0], delays):
+        remedy = "Use a random drive, or another task"
+        if held := _held_rows(input[:, 0]):
+            offset = f" --fold-offset {held[1]}" if held[1] else ""
+            remedy = (
+                f"Each value is held for {held[0]} rows, so import it with --fold {held[0]}{offset}"
+            )
         raise UsageError(
             f"The input of {thing} must be independent from step to step, but it is correlated: "
             f"{found[0]:.2f} at a delay of {found[1]}. Such a drive gives away its own past, so a "
-            "device without memory would score. Use a random drive, or another task."
+            f"device without memory would score. {remedy}."
         )

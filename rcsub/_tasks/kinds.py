@@ -161,8 +161,11 @@ class Regression(TaskKind):
         (values, targets, split), metric = self.examples(seen), seen.metric
         prediction, target = readout(values[split.testing]), targets[split.testing]
         if not metric.summed and not np.ptp(target, axis=0).all():
-            remedy = "Use more test rows, or another target"
-            raise must(f"The target of {seen.task}", "vary over the test rows", "constant", remedy)
+            remedy, found = "Use more test rows, or another target", "constant"
+            if target.shape[1] > 1:
+                found += f" in output {int(np.ptp(target, axis=0).argmin())}, counted from 0"
+                remedy = "Use more test rows, or leave that channel out"
+            raise must(f"The target of {seen.task}", "vary over the test rows", found, remedy)
         with np.errstate(all="ignore"):
             by_target = np.atleast_1d(self.measure(metric, prediction, target))
             value = metric.total(by_target)

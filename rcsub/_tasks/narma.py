@@ -58,7 +58,7 @@ class _Narma(Task):
         return False
 
     def targets(self, input: Floats) -> Floats:
-        return _bounded(self._series(input[:, 0]), self.name)
+        return _bounded(self._series(input[:, 0]), self, input)
 
     def accept(self, recorded: Drive) -> None:
         require_fresh(recorded.input, self.name)
@@ -149,7 +149,7 @@ class NarmaSines(Task):
         return Drive(0.2 * three_sines(self.split.rows, self.period, rng), -0.2, 0.2)
 
     def targets(self, input: Floats) -> Floats:
-        return _bounded(_series(input[:, 0], self.order), self.name)
+        return _bounded(_series(input[:, 0], self.order), self, input)
 
     def remarks(self, recorded: Drive) -> list[str]:
         return stand_in_remarks(self, recorded)
@@ -184,12 +184,14 @@ class Volterra(Task):
         return filtered**2
 
 
-def _bounded(series: Floats, name: str) -> Floats:
-    if not np.isfinite(series).all():
-        raise must(
-            f"The target of {name}",
-            "stay bounded on this input",
-            f"divergent from row {np.argmin(np.isfinite(series))}",
-            "Use narma2 or narma20, which stay bounded",
-        )
-    return series
+def _bounded(series: Floats, task: Task, input: Floats) -> Floats:
+    if np.isfinite(series).all():
+        return series
+    row, (low, high) = int(np.argmin(np.isfinite(series))), task.input_range or (-np.inf, np.inf)
+    found, remedy = f"divergent from row {row}", "Use narma20, which cannot diverge"
+    if (
+        beyond := np.flatnonzero(np.abs(input[: row + 1] - (low + high) / 2) > 0.6 * (high - low))
+    ).size:
+        found += f", since the input leaves the range of its training rows at row {beyond[0]}"
+        remedy = "Import it with its whole range as --input-range LOW,HIGH"
+    raise must(f"The target of {task.name}", "stay bounded on this input", found, remedy)

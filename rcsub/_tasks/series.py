@@ -89,7 +89,7 @@ class Forecast(Task):
     def _read(cls, given: dict[str, Any]) -> dict[str, Any]:
         if given.get("path") is None or given.get("series") is not None:
             return given
-        from rcsub._io.select import read_series
+        from rcsub._io.series import read_series
 
         column = None if given.get("column") is None else str(given["column"])
         series = read_series(given["path"], column)

@@ -53,6 +53,7 @@ def excel(path):
         ("a.h5", hdf5, {"input": "/run/u"}),
         ("a.nc", netcdf3, {}),
         ("a.xlsx", excel, {"states": "x*", "sheet": "data"}),
+        ("a.xlsx", excel, {"states": "x*"}),
     ],
 )
 def test_formats(tmp_path, name, write, options):
@@ -288,5 +289,5 @@ def test_thinning_the_rows_slows_the_rate():
 
 
 def test_an_offset_needs_its_target():
-    with pytest.raises(rcsub.UsageError, match="--target must be given with its offset"):
+    with pytest.raises(rcsub.UsageError, match="--target must be given with --target-offset"):
         rcsub.import_recording(TABLE, input="u", states="x*", target_offset=1)

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rcsub
-from rcsub._io.delimited import read_table
-from rcsub._io.select import read_series
+from rcsub._io.series import read_series
+from rcsub._io.tables.delimited import read_table
 
 NAMES = ["Time[s]", "u[V]", "a[µV]", "b[V]"]
 VALUES = np.c_[np.arange(30) / 8, np.random.default_rng(0).normal(size=(30, 3)) * [1, 2000, 1e-7]]
@@ -63,6 +63,7 @@ FORMS = {
     + "".join(f"row{i}\t{row}\tok\n".replace(",", "\t") for i, row in enumerate(ROWS)),
     "a title and time stamps": "Run 7\nstamp," + CLEAN.replace("\n", "\n2024-03-03 10:00,", 30),
     "a sum below": "label," + CLEAN.replace("\n", "\nx,", 30) + "Sum,1,2,3,4\n",
+    "wide characters": CLEAN.replace("[s]", "（ｓ）").replace("0.125", "０．１２５"),
     "minus signs": CLEAN.replace(",-", ",\N{MINUS SIGN}"),
 }
 
@@ -89,7 +90,7 @@ def test_the_same_recording(tmp_path, form):
 def test_any_number_survives(numbers, delimiter):
     table = np.reshape([0.25, 0.5, *numbers], (4, 2))
     text = "\n".join(["a,b", *(f"{a!r},{b!r}" for a, b in table.tolist())])
-    columns, _ = read_table(text.replace(",", delimiter))
+    columns = read_table(text.replace(",", delimiter)).fields
     np.testing.assert_array_equal(np.hstack([column.values for column in columns]), table)
 
 
@@ -130,7 +131,7 @@ def test_short_files(tmp_path, text, values):
         ("a,b\nOVLD,OVLD\n1,2\n4,5\n", "'OVLD' at row 0"),
         ("0,1,2\n512,77,903\n14,800,3\n", "may number the columns"),
         ("a,b\n1,2\n2,inf\n4,5\n", "inf at row 1"),
-        ("a,b\n1,2\na,b\n4,5\n6,7\n", "'a' at row 1"),
+        ("a,b\n1,2\na,b\n4,5\n6,7\n", "parted at line 3 by 'a,b'"),
         ("a b c\n1 2 3\n4 5\n6 7 8\n9 1 2\n", "Line 3 must have 3 values"),
         ("a,b\n1.5,2\n4,5,6\n7,8\n9,1\n", "Line 3 must have 2 values"),
         ("t,u\n" + "".join(f"{t},{t % 3}\n" for t in range(20)), "t looks like a clock"),

@@ -1,0 +1,1 @@
+"""Binary formats, each read by its own library. None of them unpickles anything."""

@@ -1,0 +1,1 @@
+"""Tables of delimited text, as instruments and people write them."""
