@@ -39,7 +39,7 @@ def test_streamed_states_equal_those_made_in_memory(source, tmp_path, small_bloc
     streamed = rcsub.simulate(Toy(noise=0.1), seed=2, out=out, **source)
     archive = rcsub.pack(out, tmp_path / "states.zip")
     for opened in (streamed, xr.open_zarr(out), rcsub.open_states(out), rcsub.open_states(archive)):
-        xr.testing.assert_allclose(xr.Dataset(opened), xr.Dataset(whole), atol=1e-14)
+        xr.testing.assert_allclose(*(xr.Dataset(s.data_vars) for s in (opened, whole)), atol=1e-14)
         assert opened.attrs | {"streamed": True} == whole.attrs | {"streamed": True}
     assert rcsub.verify(out).ok
 
