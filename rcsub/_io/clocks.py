@@ -12,7 +12,14 @@ from rcsub._io.units import is_count, seconds_in, split_unit
 _TIME = r"t|(?:\w+[ _])?times?|time[ _]?stamps?|datetime|zeit|temps|tiempo|時間|时间"
 _NAMED = re.compile(rf"(?:.*(?:/|::))?(?:{_TIME})(?:[/_, ].*)?|x[-_](?:axis|value)", re.IGNORECASE)
 _COUNTER = re.compile(r"(.*/)?((sub )?frame|index|sample|coords|column 0)", re.IGNORECASE)
-_SUFFIX = re.compile(r"(?:([/_, ])|(?<=[a-z])(?=[MUN]s$)) *(?:in )?([^/_, ]+)$")
+_SUFFIX = re.compile(r"([/_, ]) *(?:in )?([^/_, ]+)$")
+_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_AMONG_WORDS = re.compile(
+    r"(?:(?<![^\W_])|(?<=time)|(?<=\bt))(?P<unit>(?:\d+ ?)?"
+    r"(?:[fpnµuμm]s(?:ecs?)?|(?:milli|micro|nano)(?:s|secs?|seconds?)|minutes|hours))(?![^\W_])",
+    re.IGNORECASE,
+)
+"""A unit that cannot be another word. A factor, as in "time_10ms", stays part of it."""
 _NO_UNITS = ("abs", "rel", "utc", "raw", "col", "vec", "sim", "out", "exp", "ref", "all", "arr")
 
 
@@ -25,10 +32,12 @@ def is_clock(values: Floats) -> bool:
 
 
 def time_unit(channel: Channel) -> str:
-    """A time's unit: the stated one, or the end of a name such as "Time/µs" or "t_ms"."""
+    """A time's unit: the stated one, or part of a name such as "Time/µs" or "t_ms_rel"."""
     label = channel.label
     if channel.unit or (len(label) > 1 and seconds_in(label)):
         return channel.unit or label
+    if among := _AMONG_WORDS.search(_CAMEL.sub(" ", label.rpartition("/")[2])):
+        return among["unit"]
     if not (match := _SUFFIX.search(label)):
         return ""
     unit, after_time = match[2], re.fullmatch(_TIME, label[: match.start()], re.IGNORECASE)

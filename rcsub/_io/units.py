@@ -72,6 +72,7 @@ def ratio(unit: str, to: str) -> float | None:
 def seconds_in(unit: str) -> float | None:
     """The length of a unit of time, in any letter case. NetCDF adds "since" and a date."""
     unit = unit.lower().partition(" since ")[0].strip(" .")
+    unit = re.sub(r"^(milli|micro|nano)s$", r"\1seconds", unit)  # as on an Arduino
     return _LONG_TIMES.get(unit.removesuffix("s")) or ratio(unit, "s")
 
 

@@ -33,6 +33,10 @@ def lengths(recording):
         **dict.fromkeys(["Time/µs", "t (μs)", "time_us", "Time [microseconds]"], 1e-6),
         **dict.fromkeys(["t [msec]", "Time in ms", "timeMs", "TIME (MS)", "ms"], 1e-3),
         **dict.fromkeys(["time", "Time (Seconds)", "t/s", "time_stamp", "run/time"], 1),
+        **dict.fromkeys(["time.ms", "Time-ms", "millis", "timems", "Tms", "time_ms_rel"], 1e-3),
+        **dict.fromkeys(["Time (ms) - Plot 0", "Time..ms.", "ElapsedMilliseconds"], 1e-3),
+        **dict.fromkeys(["micros", "TimeUS", "Time[µs]_1"], 1e-6),
+        **dict.fromkeys(["items", "status time", "TimeStamps", "ms/time"], 1),
         **{"t (fs)": 1e-15, "time, min": 60, "t [hrs]": 3600},
     }.items(),
 )
@@ -42,7 +46,7 @@ def test_units_of_time(load, name, seconds):
 
 
 @pytest.mark.parametrize(
-    "name", ["Time/ｵs", "t (ticks)", "Time/jiffies", "time_au", "t [10^-3 s]", "t (V)"]
+    "name", ["Time/ｵs", "t (ticks)", "Time/jiffies", "time_au", "t [10^-3 s]", "t (V)", "time_10ms"]
 )
 def test_a_unit_that_is_not_understood_is_never_seconds(load, name):
     with pytest.raises(rcsub.UsageError, match="unit of time"):
@@ -73,6 +77,17 @@ def test_counts_since_1970(load, per_second, step):
 def test_dates_and_times_of_day(load, form):
     stamps = pd.date_range("2024-03-13 23:59:30", periods=120, freq="500ms").strftime(form)
     np.testing.assert_allclose(load(TABLE.assign(t=stamps), time="t")["time"], np.arange(120) / 2)
+
+
+def test_durations_and_other_marks_before_the_fraction(load):
+    stamps = pd.date_range("2024-03-13 23:59:30", periods=120, freq="500ms")
+    for written in (
+        stamps - stamps[0].normalize(),  # "0 days 23:59:30"
+        stamps.strftime("%m/%d/%Y %H:%M:%S:%f").str[:-3],
+        stamps.strftime("%d.%m.%Y %H:%M:%S,%f"),
+    ):
+        recording = load(TABLE.assign(t=written), time="t")
+        np.testing.assert_allclose(recording["time"], np.arange(120) / 2)
 
 
 def test_a_date_that_could_be_two_is_refused(load):

@@ -13,8 +13,11 @@ from rcsub._io.tables.numbers import is_word, parse_complex
 
 _DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}([ T_]+\d\d?:\d\d.*)?")
 _TIME_OF_DAY = (
-    r"^(?:(\d{1,6}):(?=\d\d:)|(?=\d\d?:\d\d[.,]))(\d\d?):(\d\d(?:[.,]\d+)?) ?([AaPp][Mm])?$"
+    r"^(?:(\d{1,6}) days?,? )?(?:(\d{1,6}):(?=\d\d:)|(?=\d\d?:\d\d[.,]))"
+    r"(\d\d?):(\d\d(?:[.,]\d+)?) ?([AaPp][Mm])?$"
 )
+_FRACTION = r"(?<=\d:\d\d:\d\d)(?:,|:(?=\d{3}\b))"
+"""What may stand for the point after the seconds, as in 10:00:00,5 and 10:00:00:500."""
 _DAY = 86400
 
 
@@ -34,6 +37,11 @@ def column_field(name: str, numbers: NDArray[Any], words: NDArray[np.object_] | 
         field = Field.of(name, values)
     elif np.isnan(numbers).all():
         cells = pd.Series(words, dtype=object).str.strip()
+        if re.search(_FRACTION, first):
+            cells, first = (
+                cells.str.replace(_FRACTION, ".", regex=True),
+                re.sub(_FRACTION, ".", first),
+            )
         times = _times_of_day(cells) if re.match(_TIME_OF_DAY, first) else _dates(cells, first)
         field.kind = "text"
         field = field if times is None else Field.of(name, times)
@@ -51,12 +59,12 @@ def _are_bits(numbers: NDArray[Any]) -> bool:
 
 
 def _times_of_day(cells: Any) -> NDArray[Any]:
-    """H:MM:SS, or MM:SS.F. A step back of over half a day is midnight."""
+    """H:MM:SS, perhaps after "2 days", or MM:SS.F. A step back of over half a day is midnight."""
     parts = cells.str.extract(_TIME_OF_DAY)
-    hours, minutes, seconds = (parts[i].str.replace(",", ".").astype(float) for i in range(3))
-    half = parts[3].fillna("").str.lower()
+    days, hours, minutes, seconds = (parts[i].str.replace(",", ".").astype(float) for i in range(4))
+    half = parts[4].fillna("").str.lower()
     hours = hours.fillna(0).where(half == "", hours % 12 + 12 * (half == "pm"))
-    total = 3600 * hours + 60 * minutes + seconds
+    total = _DAY * days.fillna(0) + 3600 * hours + 60 * minutes + seconds
     total += _DAY * (total.ffill().diff() < -_DAY / 2).cumsum()
     return np.asarray(pd.to_timedelta(total.round(9), unit="s"))
 
@@ -68,8 +76,6 @@ def _dates(cells: Any, first: str) -> NDArray[Any] | None:
     with warnings.catch_warnings(action="ignore"):
         guessed = {pd.tseries.api.guess_datetime_format(first, day) for day in (True, False)}
         formats = ["ISO8601"] if re.match(r"\d{4}", first) else sorted(guessed - {None})
-        cells = cells.str.replace(r"(?<=:\d\d),", ".", regex=True) if "," in first else cells
-        formats = [form.replace(",", ".") for form in formats]
         read = [pd.to_datetime(cells, format=form, utc=True, errors="coerce") for form in formats]
     fewest = min((dates.isna().sum() for dates in read), default=len(cells))
     best = [dates.dt.tz_convert(None) for dates in read if dates.isna().sum() == fewest]
