@@ -200,6 +200,24 @@ TIME,CH1,CH2
         ("a,b,c\n" + rows(3, 3) + rows(9, 2), "a|b|c"),
         ("Time Applied field Voltage\n" + rows(9, 3, " "), "0|1|2"),
         ("date,u,x\n" + rows(9, 2, before="2024-03-0{},"), "date|u|x"),
+        ("0,1,2,u\n" + rows(9, 4), "0|1|2|u"),
+        ("1550.1,1550.2,u\n" + rows(9, 3), "1550.1|1550.2|u"),
+        (",11,12,21\n" + rows(9, 3, before="{},"), "column 0|11|12|21"),
+        ("time\tV(out)\nStep Information: R=1K  (Step: 1/3)\n" + rows(9, 2, "\t"), "time|V(out)"),
+        ("u,x\n# first run\n" + rows(9, 2), "u|x"),
+        ("# u x\n# run 1\n" + rows(9, 2, " "), "u|x"),
+        ("Second run\n# u x\n" + rows(9, 2, " "), "u|x"),
+        ("     u     x\n" + rows(9, 2, " ", before="{} "), "column 0|u|x"),
+        ("Index  time  v(in)\n" + rows(9, 2, "\t", "{}\t", "\t"), "Index|time|v(in)"),
+        (
+            "% Time (s)  Field, X component (m), Point: 1 Force (N), Point: (0, 2) T (K) @ t=0.1\n"
+            + rows(9, 4, " "),
+            "Time (s)|Field, X component (m), Point: 1|Force (N), Point: (0, 2)|T (K) @ t=0.1",
+        ),
+        (
+            ",Name,a,a,b,b\n,ID,1:1,1:1,1:2,1:2\nFrame,Time,X,Y,X,Y\n" + rows(9, 5, before="{},"),
+            "Frame|Time|a/X|a/Y|b/X|b/Y",
+        ),
     ],
 )
 def test_headers(text, expected):
@@ -209,6 +227,30 @@ def test_headers(text, expected):
 def test_settings_give_units_and_the_interval():
     fields = read_table(TEKTRONIX + rows(5, 3)).fields
     assert [(f.unit, f.interval, *f.shape) for f in fields] == [(u, 4e-10, 5) for u in "sVA"]
+
+
+@pytest.mark.parametrize(
+    ("head", "units"),
+    [
+        ("Horizontal Units,us\nSecond,a,b\n", "s,,"),
+        ("XUnits:,second\nYUnits:,Volt,Volt\nTime (Channel 1),a,b\n", "s,V,V"),
+        ("Vertical Units,V,,Vertical Units,A\n\nTIME,CH1,CH2\n", ",V,A"),
+    ],
+)
+def test_a_known_unit_in_a_name_goes_before_a_setting(head, units):
+    assert ",".join(field.unit for field in read_table(head + rows(9, 3)).fields) == units
+
+
+def test_settings_beside_the_names_are_no_columns():
+    fields = read_table(
+        "CH1(V),CH2(V),t0 = -0.005s, tInc = 1e-06,\n" + rows(9, 2, after=",,")
+    ).fields
+    assert [(f.name, f.interval) for f in fields] == [("CH1(V)", 1e-6), ("CH2(V)", 1e-6)]
+
+
+def test_a_spread_below_the_mean_is_no_row():
+    table = read_table("t,u\n" + rows(9, 2) + "mean,0.1\nSD,0.3\n")
+    assert (table.fields[1].shape, table.notes) == ((9,), ["left out the summary from line 11"])
 
 
 @pytest.mark.parametrize(

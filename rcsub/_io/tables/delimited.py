@@ -21,7 +21,8 @@ from rcsub._io.tables.settings import interval_in
 from rcsub._io.units import is_unit, split_unit, tidy
 
 _SUMMARY = re.compile(
-    r"\W*(sum(me)?|total|gesamt|mean|mittelwert|average|avg|median|std|stdev|min|max)\b",
+    r"\W*(sum(me)?|total|gesamt|mean|mittelwert|average|avg|median|min|max"
+    r"|std?|std?dev|sd|sem?|var(iance)?|count)\b",
     re.IGNORECASE,
 )
 _SECTION = re.compile(r'\n[,;\t ]*+\n(?:[,;\t ]*+\n)*+(?=[#% "]*+[^\W\d])')
@@ -160,7 +161,9 @@ def _fields(body: Body, header: Header) -> list[Field]:
     for i, field in enumerate(fields):
         field.lines, field.interval = lines, interval
         spelled = tidy(field.name) if tidy(field.name) != field.name and is_unit(field.name) else ""
-        field.unit = field.unit or split_unit(field.name)[1] or units.get(i, "") or spelled
+        own = split_unit(field.name)[1] or spelled
+        # Brackets may hold something else, as in "Time (Channel 1)".
+        field.unit = field.unit or (own if is_unit(own) else units.get(i, "") or own)
     return fields
 
 

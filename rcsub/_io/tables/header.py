@@ -19,6 +19,9 @@ _ONE_COLUMN = re.compile(r" *[#%]+ *col(?:umn|\.)? *(\d{1,6}) *[:=] *(.+)", re.I
 _TOKEN = re.compile(r'\{([^{}]*)\}|"([^"]*)"|(\S+(?:\s+[\[(][^\])]*[\])]\S*)?)')
 _LEVEL = re.compile(r"type|name|id|parent|scorer|individuals|bodyparts", re.IGNORECASE)
 """What trackers write before each row of a header with several levels."""
+_UP_TO_UNIT = re.compile(r"\S.*?[\])](?:(?:,| @) [^()\[\]]*?(?:\d|\([^()]*\)))?(?=\s|$)|\S.*")
+"""A name ends with its unit, or with a place after that, as in "Force (N), Point: 2"."""
+_ASSIGNED = re.compile(r"\w+ *= *[-+]?\.?\d\S*")
 _SERIAL = re.compile(r"\d+|[0-9A-F]{16,}")
 _Y_UNITS = re.compile(r"(vertical|y|v)[ _]?units?([ _]label)?:?|units?:?", re.IGNORECASE)
 _X_UNITS = re.compile(r"(horizontal|x|h)[ _]?units?([ _]label)?:?", re.IGNORECASE)
@@ -63,6 +66,8 @@ def stated_units(settings: list[list[str]], layout: Layout) -> dict[int, str]:
     """From settings such as "Vertical Units", which hold one for each column or one for all."""
     units: dict[int, str] = {}
     for key, *values in settings:
+        if key in values:  # each channel has a copy of the key
+            values = [value for value in values if value not in (key, "")]
         if _X_UNITS.fullmatch(key) and values:
             units[layout.numeric[0]] = tidy(values[0])
         elif _Y_UNITS.fullmatch(key) and values:
@@ -89,7 +94,7 @@ class _Cells:
             # LabVIEW names a last column of comments, which its rows then leave out.
             while len(cells) > self.width and cells[-1] in ("", "Comment"):
                 cells.pop()
-            if len(cells) == self.width - 1 and self._has_row_names():
+            if len(cells) == self.width - 1 and self._has_row_names(line[:1] == " "):
                 return ["", *cells]
             if len(cells) == self.width or (may_be_short and len(cells) < self.width):
                 return cells + [""] * (self.width - len(cells))
@@ -108,9 +113,15 @@ class _Cells:
         )
 
     def take_side_settings(self, lines: list[str]) -> list[list[str]]:
-        """Cut off what Rigol adds to the right of two lines: keys above, and values below."""
+        """Cut off settings to the right of the names: "key = value", or keys above values."""
         delimiter, end = self.layout.delimiter, self.layout.numeric[-1] + 1
-        if len(lines) < 2 or any(any(row[end:]) for row in self.first_rows):
+        if not lines or any(any(row[end:]) for row in self.first_rows):
+            return []
+        last = filled(split(lines[-1], delimiter))
+        if last[end:] and all(map(_ASSIGNED.fullmatch, last[end:])):
+            lines[-1] = delimiter.join(last[:end])
+            return [[cell] for cell in last[end:]]
+        if len(lines) < 2 or COMMENT.match(lines[-1]):
             return []
         upper, lower = (filled(split(line, delimiter)) for line in lines[-2:])
         if not (end < len(upper) == len(lower) and all(map(is_number, lower[end:]))):
@@ -120,6 +131,10 @@ class _Cells:
 
     def _readings(self, line: str, commented: bool) -> Iterator[tuple[list[str], bool]]:
         delimiter = self.layout.delimiter
+        if delimiter == "\t" and "\t" not in line and "  " in line:  # names aligned by spaces
+            cells = line.split()
+            if len(cells) == self.layout.numeric[-1] + 1 > 1 and all(map(is_word, cells)):
+                yield cells, True
         if delimiter != " ":
             cells = split(line, delimiter)
             if len(cells) > 1 or not commented:
@@ -133,12 +148,13 @@ class _Cells:
             for between in (r",?(?:\s{2,}|\t)", "[,;]"):
                 yield [cell.strip() for cell in re.split(between, line.strip())], False
             yield tokens, False
-            yield re.split(r"(?<=[\])])\s+", line.strip()), False
+            yield _UP_TO_UNIT.findall(line.strip()), False
             yield [line.strip()], False
 
-    def _has_row_names(self) -> bool:
-        """R writes no cell above its first column, which holds words or counts from 1."""
-        counts = [row[0] for row in self.first_rows] == ["1", "2", "3"]
+    def _has_row_names(self, indented: bool) -> bool:
+        """R and pandas write no cell above a first column that holds words or counts the rows."""
+        counted = ",".join(row[0] for row in self.first_rows)
+        counts = counted == "1,2,3" or (counted == "0,1,2" and indented)
         whole = self.layout.numeric[-1] == self.width - 1 and self.width > 2
         return whole and (counts or 0 in self.layout.worded)
 
@@ -160,6 +176,8 @@ def _from_labelled_lines(header: Header, lines: list[str], reader: _Cells) -> bo
 def _from_last_lines(header: Header, lines: list[str], reader: _Cells) -> None:
     """The names are the lowest line that fits, or the one above a line of units."""
     lines = [line for line in lines if not _LABELLED.fullmatch(line)]
+    if len(lines) > 1 and _is_remark(lines[-1], lines[-2], reader):
+        lines.pop()
     fitting = (
         i
         for i in reversed(range(len(lines))[-3:])
@@ -180,6 +198,18 @@ def _from_last_lines(header: Header, lines: list[str], reader: _Cells) -> None:
         above = [reader.of(line) for line in lines[:at][::-1][:8]]
         header.names = _joined(names, above)
     return None
+
+
+def _is_remark(line: str, above: str, reader: _Cells) -> bool:
+    """A comment below the names, such as "# run 1", which has one word a column by chance."""
+
+    def fits(line: str) -> tuple[bool, bool]:
+        cells = reader.names(line) or []
+        parted = reader.layout.delimiter in line.strip("#% ")
+        return bool(cells) and parted, bool(cells) and not any(map(is_number, cells))
+
+    is_comment = bool(COMMENT.match(line)) and not _units(reader.of(line))
+    return is_comment and all(fits(above)) and not all(fits(line))
 
 
 def _note_misfit(header: Header, lines: list[str], reader: _Cells) -> None:
@@ -214,7 +244,8 @@ def _joined(names: list[str], above: list[list[str] | None]) -> list[str]:
         levels.append(cells)
 
     def is_serial(cells: list[str]) -> bool:
-        return all(_SERIAL.fullmatch(cell) or _LEVEL.fullmatch(cell) for cell in cells if cell)
+        serials = (_SERIAL.fullmatch(cell) or _LEVEL.fullmatch(cell) for cell in cells if cell)
+        return "ID" in cells[:2] or all(serials)
 
     for depth, cells in enumerate(sorted(levels, key=is_serial)):
         label = next((cell.lower() for cell in cells[:2] if _LEVEL.fullmatch(cell)), "")

@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 
 from rcsub._base.errors import UsageError
 from rcsub._io.tables.lines import COMMENT, filled, lines_from, split
-from rcsub._io.tables.numbers import FAULT, is_number, is_text, is_word
+from rcsub._io.tables.numbers import FAULT, is_number, is_text, is_word, parse_number
 from rcsub._io.units import is_unit
 
 _DELIMITERS = ("\t", ";", "|", ",", " ")
@@ -175,14 +175,24 @@ def _counts(cells: Sequence[str]) -> bool:
     return whole and all(int(b) == int(a) + 1 for a, b in pairwise(cells))
 
 
+def _labels_columns(first: list[str], second: list[str], table: Layout) -> bool:
+    """Whether electrodes or wavelengths, in order, stand beside a name or above an index."""
+    cells = table.readings(first)
+    numbers = [n for cell in cells if (n := parse_number(cell, ".")) is not None]
+    beside = any(map(is_word, cells)) or (first[0] == "" and second[0] in ("0", "1"))
+    return beside and len(numbers) > 1 and all(a < b for a, b in pairwise(numbers))
+
+
 def _past_numbering(text: str, start: int, table: Layout) -> int:
-    """A first row like the 0, 1, 2, ... that pandas gives an array is a header."""
+    """A first row of rising numbers, like the 0, 1, 2 that pandas gives an array, is a header."""
     above = [split(line, table.delimiter) for _, line in lines_from(text[:start])]
     rows = [split(line, table.delimiter) for line in _few(lines_from(text, start), _SAMPLE_LINES)]
     first, indexed = rows[0], rows[0][0] == ""
     names = first[indexed:]
     if any(map(table.covers, above[-2:])) or len(first) < 2 or len(rows) < 2:
         return start
+    if _labels_columns(first, rows[1], table):
+        return text.index("\n", start) + 1
     if names[0] not in ("0", "1") or not _counts(names):
         return start
     whole = any(_WHOLE.fullmatch(cell) for row in rows[1:] for cell in row)

@@ -8,7 +8,7 @@ from rcsub._io.tables.numbers import parse_number
 from rcsub._io.units import ratio, seconds_in
 
 _INTERVAL = r"sampl(?:e|ing)[ _]?(?:interval|period)|(?:x[ _]?)?inc(?:rement)?|delta[ _]?[xt]|dt"
-_INTERVAL += r"|time[ _]?(?:step|increment)|hresolution"
+_INTERVAL += r"|time[ _]?(?:step|increment)|hresolution|t_?inc"
 _RATE = r"(?:sampl(?:e|ing)|(?:export[ _])?frame)[ _]?(?:rate|freq(?:uency)?)|fs|fps"
 _SETTING = re.compile(
     rf"(?:^|\t|[,;] )[#% ]*+(?:(?P<interval>{_INTERVAL})|{_RATE})"
