@@ -39,7 +39,6 @@ class Field:
         kind: "number"; "complex", which has two channels for each value; "date", which is read as
             seconds from `origin`; or a word for what it holds instead.
         interval: Seconds from one row to the next, if the file says so.
-        columns: The names of a two-dimensional array's columns, if it has any.
         lines: For a table, the file's line for each row.
         words: For a table, the text of the cells that are no numbers, and None for the others.
         cut_axis: For one trial of an array, the axis that counted the trials.
@@ -52,7 +51,6 @@ class Field:
     kind: str = "number"
     origin: float = 0.0
     interval: float | None = None
-    columns: list[str] | None = None
     lines: Indices | None = None
     words: NDArray[np.object_] | None = None
     cut_axis: int | None = None
@@ -96,15 +94,15 @@ class Field:
 
     def label(self, channel: int) -> str:
         index, part = divmod(channel, self.parts)
-        label = self.columns[index] if self.columns else self.name or str(index)
-        if self.name and not self.columns and len(self.shape) > 1:
+        label = self.name or str(index)
+        if self.name and len(self.shape) > 1:
             label += f"[{','.join(map(str, np.unravel_index(index, self.shape[1:])))}]"
         return f"{label}.{('real', 'imag')[part]}" if self.kind == "complex" else label
 
     def transposed(self) -> Self:
         """The same with its last axis as time."""
         shape = (self.shape[-1], *self.shape[:-1])
-        return replace(self, shape=shape, load=lambda: np.moveaxis(self.raw, -1, 0), columns=None)
+        return replace(self, shape=shape, load=lambda: np.moveaxis(self.raw, -1, 0))
 
     def during(self, rows: slice | Indices) -> Self:
         count = len(range(self.shape[0])[rows] if isinstance(rows, slice) else rows)

@@ -35,7 +35,7 @@ class Channel:
 
     @property
     def unit(self) -> str:
-        return self.field.unit or (split_unit(self.label)[1] if self.field.columns else "")
+        return self.field.unit
 
     @property
     def values(self) -> Floats:
@@ -129,7 +129,7 @@ def select_each(source: Contents, selector: Selector) -> Iterator[list[Channel]]
         if not picked:
             remedy = f"See `rcsub inspect` for what {source.name} holds"
             raise unknown(
-                "column or array", str(term), [n for n, *_ in _names(source) if n], remedy
+                "column or array", str(term), [f.name for f in source.fields if f.name], remedy
             )
         yield picked
 
@@ -145,23 +145,9 @@ def wildcards(term: str) -> str:
     return re.escape(re.sub(r"\*+", "*", term.lstrip("/"))).replace(r"\*", ".*").replace(r"\?", ".")
 
 
-_Name: TypeAlias = tuple[str, Field, int | None]
-
-
-def _names(source: Contents) -> Iterator[_Name]:
-    """Every field, and every column of an array that has a name of its own."""
-    for field in source.fields:
-        yield field.name, field, None
-        yield from ((name, field, index) for index, name in enumerate(field.columns or ()))
-
-
-def _channels(found: Sequence[_Name]) -> list[Channel]:
-    require_size(sum({field: field.size for _, field, _ in found}.values()), "the chosen arrays")
-    return [
-        channel
-        for _, field, index in found
-        for channel in (channels(field) if index is None else _of_values(field, [index]))
-    ]
+def _channels(fields: Sequence[Field]) -> list[Channel]:
+    require_size(sum(field.size for field in fields), "the chosen arrays")
+    return [channel for field in fields for channel in channels(field)]
 
 
 def _of_values(field: Field, indices: Sequence[int]) -> list[Channel]:
@@ -174,15 +160,15 @@ def _term(source: Contents, term: str) -> list[Channel]:
     if _INDEX.fullmatch(term):
         return _by_position(source, term)
     if (match := SUBSCRIPT.fullmatch(term)) and (found := _named(source, match[1])):
-        return _subscripted(found[1], match[2])
+        return _subscripted(found, match[2])
     wild = wildcards(term)
     for pattern in (wild, f"(?i){wild}", f"(?i).*/{wild}") if {"*", "?"} & set(term) else ():
-        if matching := [name for name in _names(source) if re.fullmatch(pattern, name[0])]:
+        if matching := [field for field in source.fields if re.fullmatch(pattern, field.name)]:
             return _channels(matching)
     return []
 
 
-def _named(source: Contents, name: str) -> _Name | None:
+def _named(source: Contents, name: str) -> Field | None:
     """An exact name; else one in another letter case, without its unit, or without its groups."""
     loose = name.lower().lstrip("/")
     tests: list[Callable[[str], bool]] = [
@@ -195,8 +181,8 @@ def _named(source: Contents, name: str) -> _Name | None:
         lambda own: split_unit(own)[0].lower().endswith(f"::{loose}"),
     ]
     for test in tests[:3] if _INDEX.fullmatch(name) else tests:
-        if len(found := [one for one in _names(source) if test(one[0])]) > 1:
-            places = [f"{own} (index {source.fields.index(field)})" for own, field, _ in found[:5]]
+        if len(found := [field for field in source.fields if test(field.name)]) > 1:
+            places = [f"{field.name} (index {source.fields.index(field)})" for field in found[:5]]
             raise must(
                 f"{source.name}: the name {name!r}",
                 "belong to one column",
@@ -210,21 +196,19 @@ def _named(source: Contents, name: str) -> _Name | None:
 
 def _by_position(source: Contents, term: str) -> list[Channel]:
     """Positions count a table's columns, a file's arrays, or a lone array's columns."""
-    lone = len(source.fields) == 1
-    groups: list[_Name] = [("", field, None) for field in source.fields]
-    if lone:
-        field = source.fields[0]
-        groups = [("", field, index) for index in range(len(channels(field)) // field.parts)]
+    first, lone = source.fields[0], len(source.fields) == 1
+    places = range(len(channels(first)) // first.parts if lone else len(source.fields))
     index = parse_index(term)
     stop = index if isinstance(index, int) else (index.stop or 1) - 1
-    if not -len(groups) - isinstance(index, slice) <= stop < len(groups):
+    if not -len(places) - isinstance(index, slice) <= stop < len(places):
         raise must(
             f"{source.name}: the index",
-            f"be within its {len(groups)} columns",
+            f"be within its {len(places)} columns",
             term,
             "Count from 0; a slice leaves out its end",
         )
-    return _channels([groups[index]] if isinstance(index, int) else groups[index])
+    picked = [places[index]] if isinstance(index, int) else places[index]
+    return _of_values(first, picked) if lone else _channels([source.fields[i] for i in picked])
 
 
 def _subscripted(field: Field, subscript: str) -> list[Channel]:

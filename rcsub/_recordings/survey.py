@@ -83,10 +83,8 @@ def _entries(source: Contents) -> Iterator[Entry]:
         left -= field.size
         if not bare:
             yield replace(_entry(field), index=index)
-        for channel in channels(field) if bare or field.columns else ():
-            yield replace(
-                _entry(_alone(channel)), index=channel.index // field.parts if bare else None
-            )
+        for channel in channels(field) if bare else ():
+            yield replace(_entry(_alone(channel)), index=channel.index // field.parts)
 
 
 def _alone(channel: Channel) -> Field:

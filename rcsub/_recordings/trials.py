@@ -206,7 +206,7 @@ def _trial_of(field: Field, axis: int, number: int, count: int, steps: int) -> F
         return field.during(np.full(steps, number))
     shape = tuple(np.delete(field.shape, axis).tolist())
     load = partial(lambda whole: np.moveaxis(whole.raw, axis, 0)[number], field)
-    return replace(field, shape=shape, load=load, columns=None, cut_axis=axis)
+    return replace(field, shape=shape, load=load, cut_axis=axis)
 
 
 def _by_column(source: Contents, name: str) -> tuple[Sequence[Rows], str]:

@@ -2,6 +2,7 @@
 
 import datetime
 import pickle
+from pathlib import Path
 
 import h5py
 import nptdms
@@ -98,6 +99,47 @@ def test_deeplabcut_keeps_its_names_without_being_unpickled(tmp_path, monkeypatc
     recording = rcsub.import_recording(tmp_path / "a.h5", input="base/x", states="base*,tip*")
     assert list(recording["node"].values) == ["base/y", "tip/x", "tip/y"]
     np.testing.assert_array_equal(np.c_[recording["input"], recording["states"]], X)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("form", ["table", "fixed"])
+def test_a_stored_frame_has_its_columns_and_its_index(cli, form):
+    frame = pd.DataFrame({"time": np.arange(40) / 4, "u": U, "x (mV)": X[:, 0]})
+    frame["since"] = pd.to_timedelta(frame["time"], unit="s")
+    frame.to_hdf("plain.h5", key="df", format=form)
+    assert "--time time --input u --states '*' --out" in cli("inspect", "plain.h5").out
+    frame.index = pd.Index(250.0 * np.arange(40), name="t (ms)")
+    frame.to_hdf("a.h5", key="df", format=form)
+    for time in ("time", "since", "t"):
+        recording = rcsub.import_recording("a.h5", input="u", states="*", time=time)
+        np.testing.assert_array_equal(recording["states"], X[:, :1])
+        np.testing.assert_allclose(recording["time"], frame["time"])
+    assert recording["units"].item() == "mV"
+    frame["u"].to_hdf("a.h5", key="drive", format=form)
+    assert {"df/u", "drive/u", "drive/t (ms)"} < fields(Path("a.h5")).keys()
+
+
+@pytest.mark.parametrize("key", ["dt_unit", "Time_Units"])
+def test_hdf5_units_and_the_order_of_names(tmp_path, key):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["x10"], file["x9"] = U, U
+        file["table"] = np.rec.fromarrays([U, U], names=["a (V)", "b (mV)"])
+        file["x9"].attrs["Units"], file.attrs["dt"], file.attrs[key] = "ms", 5, "ms"
+    found = fields(tmp_path / "a.h5")
+    assert [field.unit for field in found.values()] == ["V", "mV", "ms", ""]
+    assert found["x10"].interval == 5e-3
+
+
+@pytest.mark.filterwarnings("ignore:numpy.ndarray size")
+@pytest.mark.parametrize("engine", ["scipy", "netcdf4"])
+@pytest.mark.parametrize("time", ["t", "time"])
+def test_netcdf_puts_trials_and_then_time_first(tmp_path, engine, time):
+    u, x = U.reshape(2, 20), X.reshape(2, 20, 4)
+    data = {"u": (("trial", time), u), "x": (("trial", "node", time), x.transpose(0, 2, 1))}
+    xr.Dataset(data, attrs={"sample_rate": 50}).to_netcdf(tmp_path / "a.nc", engine=engine)
+    recording = rcsub.import_recording(tmp_path / "a.nc", input="u", states="x", trials="axis:0")
+    np.testing.assert_array_equal(np.c_[recording["input"], recording["states"]], np.c_[U, X])
+    assert (recording["time"][1], recording["trial"].max()) == (0.02, 1)
 
 
 def cell(*items):

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from rcsub._base.errors import must
 from rcsub._io.binary import frames
 from rcsub._io.binary.extra import extra
-from rcsub._io.binary.netcdf import PACKING, VALID, decoded
+from rcsub._io.binary.netcdf import PACKING, VALID, axis_order, decoded, stated_unit
 from rcsub._io.field import Contents, Field, kind_of, squeezed
-from rcsub._io.tables.settings import interval_in
-from rcsub._io.units import split_unit, tidy
+from rcsub._io.files import natural
+from rcsub._io.tables.settings import interval_among
+from rcsub._io.units import split_unit
 
 _MAGIC = b"\x89HDF\r\n\x1a\n"
 _MOST_NAMES = 200_000
@@ -45,7 +46,7 @@ class Walk:
     def datasets(
         self, group: Any, above: tuple[Any, ...] = (), prefix: str = ""
     ) -> Iterator[tuple[str, Any]]:
-        for key in sorted(group):
+        for key in sorted(group, key=natural):
             self.names += 1
             if self.names > _MOST_NAMES:
                 remedy = "Load the part that you need and pass it to rcsub.recording"
@@ -80,6 +81,8 @@ def read(path: Path) -> Contents:
             if "not a netCDF variable" not in str(_attributes(item).get("NAME"))
             for one in _fields(path, name, item)
         ]
+        if len(file) == 1 and fields and "pandas_type" in file[key := next(iter(file))].attrs:
+            fields = [replace(one, name=one.name.removeprefix(f"{key}/")) for one in fields]
     return Contents("", fields, walk.notes, linked=walk.linked)
 
 
@@ -103,15 +106,16 @@ def _members(dtype: np.dtype[Any]) -> Iterator[tuple[tuple[str, ...], np.dtype[A
 def _fields(path: Path, name: str, item: Any) -> Iterator[Field]:
     attributes = _attributes(item)
     axes = list(range(item.ndim))[:: -1 if "MATLAB_class" in attributes else 1]
-    axes.sort(key=lambda a: not any(s.name.endswith("/time") for s in item.dims[a].values()))
-    unit = tidy(str(attributes.get("units") or attributes.get("unit") or split_unit(name)[1]))
-    settings = _attributes(item.file) | _attributes(item.parent) | attributes
-    interval = interval_in([[key, str(value)] for key, value in settings.items()])
+    scales = [next((scale.name for scale in dim.values()), "") for dim in item.dims]
+    axes.sort(key=lambda axis: axis_order(scales[axis].rpartition("/")[2]))
+    interval = interval_among(_attributes(item.file) | _attributes(item.parent) | attributes)
     for member, dtype in _members(item.dtype):
         shape = squeezed((*(item.shape[axis] for axis in axes), *dtype.shape))
         load = partial(_values, path, name, member, axes)
-        found = Field("/".join([name, *member]), shape, load, unit, kind_of(dtype.base))
-        yield frames.labelled(replace(found, interval=interval), item, member)
+        whole = "/".join([name, *member])
+        unit = stated_unit(attributes) or split_unit(whole)[1]
+        found = Field(whole, shape, load, unit, kind_of(dtype.base))
+        yield from (replace(one, interval=interval) for one in frames.labelled(found, item, member))
 
 
 def _values(path: Path, name: str, member: tuple[str, ...], axes: list[int]) -> NDArray[Any]:

@@ -11,6 +11,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from rcsub._io.field import Contents, Field, kind_of, squeezed
+from rcsub._io.tables.settings import interval_among
 from rcsub._io.units import tidy
 
 PACKING = ("_FillValue", "missing_value", "scale_factor", "add_offset", "_Unsigned")
@@ -42,15 +43,26 @@ def decoded(raw: NDArray[Any], attributes: Mapping[str, Any], fill: Any = None) 
     return np.where(holes, np.nan, values) if holes.any() else values
 
 
+def stated_unit(attributes: Mapping[str, Any]) -> str:
+    units = (value for key, value in attributes.items() if key.lower() in ("units", "unit"))
+    return tidy(str(next(units, "")))
+
+
+def axis_order(dimension: str) -> int:
+    """A key that puts the axis of trials first, then that of time, and then the rest."""
+    name = dimension.lower().removesuffix("s")
+    return 0 if name in ("trial", "run") else 1 if name in ("t", "time") else 2
+
+
 def read(path: Path) -> Contents:
     fields = []
     with xr.open_dataset(path, engine="scipy", decode_cf=False) as data:
-        for name, variable in data.transpose("time", ..., missing_dims="ignore").variables.items():
-            raw, attributes = variable.values, variable.attrs
+        for name, variable in data.variables.items():
+            dimensions = sorted(map(str, variable.dims), key=axis_order)
+            raw, attributes = variable.transpose(*dimensions).values, variable.attrs
             unmarked = not {"_FillValue", "_Unsigned"} & attributes.keys()
             fill = _NEVER_WRITTEN.get(raw.dtype.str[1:]) if unmarked else None
-            load, unit = partial(decoded, raw, attributes, fill), str(attributes.get("units", ""))
-            fields.append(
-                Field(str(name), squeezed(raw.shape), load, tidy(unit), kind_of(raw.dtype))
-            )
+            load, unit = partial(decoded, raw, attributes, fill), stated_unit(attributes)
+            fields.append(Field(str(name), squeezed(raw.shape), load, unit, kind_of(raw.dtype)))
+            fields[-1].interval = interval_among(data.attrs | attributes)
     return Contents.of(fields)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rcsub._io.tables.numbers import parse_number
 from rcsub._io.units import ratio, seconds_in
@@ -28,6 +28,18 @@ def interval_in(rows: Sequence[Sequence[str]], decimal: str = ".") -> float | No
     if not found or not (first := found[0]):
         return None
     return first if all(math.isclose(s or 0, first, rel_tol=1e-3) for s in found) else None
+
+
+def interval_among(attributes: Mapping[str, object]) -> float | None:
+    """The same from attributes, among which "dt_unit" or "time_unit" may go with "dt"."""
+    said = {key.lower(): str(value) for key, value in attributes.items()}
+
+    def unit(key: str) -> str:
+        stems = (key, "time") if re.fullmatch(_INTERVAL, key) else (key,)
+        keys = (f"{stem}{end}" for stem in stems for end in ("_unit", "_units"))
+        return next((said[own] for own in keys if own in said), "")
+
+    return interval_in([[key, f"{value} {unit(key)}"] for key, value in said.items()])
 
 
 def _seconds(match: re.Match[str], decimal: str) -> float | None:
