@@ -43,7 +43,7 @@ def time_unit(channel: Channel) -> str:
     unit, after_time = match[2], re.fullmatch(_TIME, label[: match.start()], re.IGNORECASE)
     if seconds_in(unit) and (after_time or len(unit) > 1 or unit in "sh"):
         return unit
-    short = len(unit) <= 3 and not re.search(r"\d", unit) and unit.lower() not in _NO_UNITS
+    short = len(unit) <= 3 and not re.search(r"[\d*]", unit) and unit.lower() not in _NO_UNITS
     in_table = match[1] == "/" and channel.field.lines is not None  # else a group may precede it
     return unit if after_time and (in_table or short or not unit.isascii()) else ""
 

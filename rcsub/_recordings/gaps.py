@@ -28,8 +28,9 @@ class Gaps:
         if self.longest < 0:
             raise must("--fill", "be 0 or more", self.longest, "Count rows")
 
-    @property
-    def remedy(self) -> str:
+    def remedy(self, first_row: int) -> str:
+        if not first_row and not self.longest:  # no value comes before it
+            return "Mend the file, leave that channel out, or start at a later row with --rows"
         if self.longest:
             return (
                 f"--fill {self.longest} fills no longer gap, and none at the start. Raise it, or "

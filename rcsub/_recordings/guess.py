@@ -18,15 +18,15 @@ from rcsub._io.select import Channel, channels, select
 from rcsub._io.units import seconds_in, split_unit
 from rcsub._recordings.importing import import_recording
 from rcsub._recordings.picking import require_series
+from rcsub._recordings.trials import RUN_NUMBER
 
 _INPUT = re.compile(
-    r"(.*/)?((u|in|[vi]_?in)_?\d*|[vi]\(v?in\))|.*(input|drive(?!r)|actuat|stimul|excitation).*"
+    r"(.*/)?((u|in|[vi]_?in)[_/]?\d*|[vi]\(v?in\))|.*(input|drive(?!r)|actuat|stimul|excitation).*"
 )
 _TARGET = re.compile(r".*(target|teacher|desired).*|(.*/)?y")
 _TRIAL = re.compile(r"(.*/)?(trial|run)[ _]?(id|no\.?|number)?")
 _ELECTRODE = re.compile(r"(.*/)?(electrode|channel|unit|neuron|cluster)s?([ _]?(id|label))?")
 _CHOOSE = "Name the drive, or its file, with --input, and the readings with --states."
-_NUMBERED = re.compile(r"(?<![^/])\d+(?![^/])")
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,10 @@ def guess(path: Path, source: Contents, dead: set[str], reader: Reader, transpos
     return Guess(command_line([*words, "--out", next(n for n in names if not Path(n).exists())]))
 
 
+def _starred(field: Field) -> str:
+    return RUN_NUMBER.sub(r"\1*", field.name, 1)
+
+
 class _Roles:
     def __init__(self, source: Contents, dead: set[str]) -> None:
         self.source = source
@@ -65,18 +69,19 @@ class _Roles:
         if not self.live:
             return "It holds no series of numbers that varies and is small enough to look at."
         rows = max(self.live, key=lambda field: field.size).shape[0]
-        runs = {_NUMBERED.sub("*", f.name, 1) for f in self._named(_INPUT, self.live)}
-        in_cells = len(runs) == 1 < len(self._named(_INPUT, self.live)) and "*" in min(runs)
+        drives = self._named(_INPUT, self.live)
+        runs = {*map(_starred, drives)}
+        in_cells = len(runs) == 1 < len(drives) and "*" in min(runs) and not self.source.is_table
         free = [field for field in self.live if in_cells or field.shape[0] == rows]
         times = [f for f in free if is_named_time(f) and self._mostly_rises(f)]
         time = next((f for f in times if seconds_in(time_unit(Channel(f, 0)) or "s")), None)
         free = [
             f for f in free if f not in times and not (f.width == 1 and keeps_time(Channel(f, 0)))
         ]
-        roles: dict[str, list[Field]] = {"time": [time] if time and not in_cells else []}
-        roles["trials"] = self._named(
-            _TRIAL, [f for f in self.source.fields if f.shape == (rows,)]
-        )[:1]
+        roles: dict[str, list[Field]] = {"time": [time] if time else []}
+        swept = self._swept(time, [f for f in free if f not in drives]) if time else []
+        columns = [field for field in self.source.fields if field.shape == (rows,)]
+        roles["trials"] = (self._named(_TRIAL, columns) or swept)[:1]
         roles["input"] = [f for f in self._named(_INPUT, free) if not is_clock(f.values[:, 0])]
         coordinate = any(re.fullmatch("(.*/)?x", f.name.lower()) and f.width == 1 for f in free)
         roles["target"] = [
@@ -89,19 +94,20 @@ class _Roles:
         if any(len({re.sub(r"\d+", "", f.name) for f in own}) > 1 for own in roles.values()):
             names = ", ".join(f.name for f in (*roles["input"], *roles["target"])[:8])
             return f"The roles cannot be told, since several names fit: {names}. {_CHOOSE}"
+        if drives and not in_cells and (misfit := self._misfit(drives, rows)):
+            return misfit
         if not roles["input"] or not states:
             return self._advice(time, free, rows)
         if in_cells:
             roles["states"] = states
             return {"trials": "cells"} | {
-                role: sorted({_NUMBERED.sub("*", f.name, 1) for f in own})
-                for role, own in roles.items()
-                if own
+                role: sorted({*map(_starred, own)}) for role, own in roles.items() if own
             }
-        if len(roles["input"][0].shape) > 1 and all(len(f.shape) > 2 for f in states):
+        drive = roles["input"][0]
+        if len(drive.shape) > 1 and (drive.width > rows or all(len(f.shape) > 2 for f in states)):
             return (
-                "The roles cannot be told, since the first axis may count steps or trials. "
-                f"{_CHOOSE} For trials, add --trials axis:0."
+                "The roles cannot be told, since an axis may count steps or trials. "
+                f"{_CHOOSE} For trials, add --trials axis:N, with the axes counted from 0."
             )
         options: dict[str, Any] = {
             role: [self._selector(field) for field in own]
@@ -110,19 +116,41 @@ class _Roles:
             for role, own in roles.items()
             if own
         }
-        ramps = [f for f in states if f.width == 1 and is_clock(f.values[:, 0])]
+        ramps = [f for f in states if f in swept or (f.width == 1 and is_clock(f.values[:, 0]))]
         if all(field.shape == (rows,) for field in self.source.fields):
             return options | {"states": "*", "exclude": [self._selector(f) for f in ramps]}
         return options | {"states": [self._selector(f) for f in states if f not in ramps]}
+
+    def _misfit(self, drives: list[Field], rows: int) -> str | None:
+        """Why the fields that are called a drive do not go with the largest array as they are."""
+        largest = max(self.live, key=lambda field: field.size)
+        if len({field.name.rpartition("/")[0] for field in drives}) > 1:
+            return (
+                "The roles cannot be told, since several groups have a drive. "
+                f"{_CHOOSE} If each is a trial, write * for it and add --trials cells."
+            )
+        if len(drives) == 1 and rows != drives[0].shape[0] == largest.shape[-1]:
+            return f"Time seems to run along the last axis of {largest.name}. Add --transpose."
+        return None
+
+    @staticmethod
+    def _swept(time: Field, fields: list[Field]) -> list[Field]:
+        """Those that change exactly where the clock starts again, as a sweep's parameter does."""
+        again = np.diff(time.values, axis=0) < 0
+        columns = (f for f in fields if f.shape == time.shape and again.any())
+        return [f for f in columns if np.array_equal(np.diff(f.values, axis=0) != 0, again)]
 
     def _advice(self, time: Field | None, free: list[Field], rows: int) -> str:
         columns = [field for field in self.source.fields if field.shape == (rows,)]
         clock = time or next((f for f in free if f.width == 1 and is_clock(f.values[:, 0])), None)
         timed = f"--time {self._quoted(clock)} " if clock else ""
-        if time and (electrode := self._named(_ELECTRODE, columns)):
+        labels = (
+            f for f in self._named(_ELECTRODE, columns) if len({*Channel(f, 0).as_text()}) > 1
+        )
+        if time and (electrode := next(labels, None)):
             return (
                 "This looks like a list of spikes. To count them by electrode, give "
-                f"{timed}--states {self._quoted(electrode[0])} --bin SECONDS, and name a file with "
+                f"{timed}--states {self._quoted(electrode)} --bin SECONDS, and name a file with "
                 "the drive of each bin as --input."
             )
         traces = [field for field in free if field is not clock]

@@ -52,7 +52,9 @@ class Series:
             if role == "states" and np.isnan(picked[i].values).all():
                 continue
             if left := gaps.fill(values[:, i], holes[:, i], role):
-                raise picked[i].hole_error(source, [kept[row] for row in left], gaps.remedy)
+                raise picked[i].hole_error(
+                    source, [kept[row] for row in left], gaps.remedy(left[0])
+                )
         return cls(values, [c.label for c in picked], [c.unit for c in picked])
 
     def __len__(self) -> int:

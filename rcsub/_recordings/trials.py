@@ -19,6 +19,11 @@ from rcsub._io.tables.delimited import passed_over
 
 _WAYS = "--trials COLUMN, axis:N, cells, separators or clock"
 _AXIS = re.compile(r"axis[:= ]?(-?\d)")
+RUN_NUMBER = re.compile(
+    r"((?:^|/)(?:(?:trial|run|rep(?:eat|etition)?|sweep|shot|episode|segment)[-_ ]?)?)\d+(?=/|$)",
+    re.IGNORECASE,
+)
+"""The number of a cell, as in "runs/3/x", or of a group that is called a run, as in "run_3/x"."""
 
 Rows = slice | Indices
 
@@ -174,10 +179,13 @@ class Trials:
     def _are_runs(self, source: Contents, keys: dict[str, dict[Field, str]]) -> bool:
         """Numbered cells that each have a drive of their own are not one wide reservoir."""
         numbered = all(
-            re.search(r"(^|/)\*(/|$)", name) for k in keys.values() for name in k.values()
+            RUN_NUMBER.fullmatch(part.replace("*", key))
+            for key, own in keys.items()
+            for name in own.values()
+            for part in name.split("/")
+            if "*" in part
         )
-        own_drive = self._cell_keys(source, "input").keys() == keys.keys()
-        return numbered and own_drive and all(map(str.isdigit, keys))
+        return numbered and self._cell_keys(source, "input").keys() == keys.keys()
 
     def _in_cells(self, source: Contents) -> list[list[Field]]:
         by_role = {role: self._cell_keys(source, role) for role in self.selectors}

@@ -1,5 +1,7 @@
 """Clocks, trials within a file, and the repairs that are made on request."""
 
+import shlex
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -278,3 +280,48 @@ def test_files_are_never_ordered_by_their_drive(tmp_path):
 def test_refusals(load, options, message):
     with pytest.raises(rcsub.UsageError, match=message):
         load(TABLE.assign(t=range(120)), **options)
+
+
+def suggested(cli, file):
+    """The recording that the command of `inspect` makes."""
+    command = cli("inspect", file, "--json").json["command"]
+    assert cli(*shlex.split(command)[1:]).code == 0
+    return rcsub.open_states("recording.zarr")
+
+
+@pytest.mark.parametrize("name", ["trial_{k}/{role}", "Run {k}/{role}", "{role}/{k}"])
+def test_numbered_runs_are_trials_and_not_one_wide_reservoir(cli, name):
+    roles = {"u": U, "x": X, "t": np.tile(np.arange(30) / 4, (4, 1))}
+    data = {name.format(k=k + 8, role=r): v[k] for r, v in roles.items() for k in range(4)}
+    np.savez("a.npz", **data)
+    plain = {"input": name.format(k="*", role="u"), "states": name.format(k="*", role="x")}
+    for recording in (rcsub.import_recording("a.npz", **plain), suggested(cli, "a.npz")):
+        np.testing.assert_array_equal(recording["states"], X.reshape(120, 3))
+        assert lengths(recording) == [30] * 4
+    assert recording["time"][1] == 0.25
+
+
+def test_a_swept_parameter_names_the_trials(cli):
+    swept = {"V0": np.repeat([1, 2, 3, 4], 30), "gain": np.repeat([5, 3, 5, 3], 30)}
+    TABLE.assign(**swept, time=np.tile(range(30), 4)).to_csv("a.csv", index=False)
+    recording = suggested(cli, "a.csv")
+    assert (lengths(recording), recording["node"].item()) == ([30] * 4, "x")
+
+
+@pytest.mark.parametrize(
+    ("data", "advice"),
+    [
+        ({"u": U[0], "x": X[0].T}, "Add --transpose"),
+        ({"u": U, "x": X[..., 0]}, "--trials axis:N"),
+        ({"chip1/u": U[0], "chip1/x": X[0], "chip2/u": U[1], "chip2/x": X[1]}, "--trials cells"),
+        ({"t": np.arange(30), "a": U[0], "b": U[1], "unit": np.full(30, "V")}, "No name says"),
+    ],
+)
+def test_inspect_does_not_guess_where_the_shape_is_in_doubt(cli, data, advice):
+    np.savez("a.npz", **data)
+    assert advice in cli("inspect", "a.npz", "--json").json["advice"]
+
+
+def test_a_hole_at_the_start_is_not_sent_to_fill(load):
+    with pytest.raises(rcsub.UsageError, match=r"at row 0 .*later row with --rows"):
+        load(TABLE.assign(x=TABLE["x"].drop(0)))
