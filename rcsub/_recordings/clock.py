@@ -36,7 +36,11 @@ def read_clock(
     """A column of times as seconds that do not tie, or one of row numbers by the header's rate."""
     field = channel.field
     if field.interval and is_counter(channel) and not seconds_in(time_unit(channel)):
-        return by_interval(field.interval, field.shape[0], rows, notes)
+        time = by_interval(field.interval, field.shape[0], rows, notes)
+        counts = channel.values[rows, None] - channel.values[0]
+        # Numbers that skip tell of lost frames. Those that tie have sub-frames, one a row.
+        rising = (np.diff(channel.values) > 0).all()
+        return time.with_values(field.interval * counts) if rising else time
     time = read_stamps(channel, source, rows, gaps, notes)
     size = seconds_in(time_unit(channel)) or 1
     stamps = time.values[:, 0] / size  # as they were written, for their digits

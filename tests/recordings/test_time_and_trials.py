@@ -325,3 +325,24 @@ def test_inspect_does_not_guess_where_the_shape_is_in_doubt(cli, data, advice):
 def test_a_hole_at_the_start_is_not_sent_to_fill(load):
     with pytest.raises(rcsub.UsageError, match=r"at row 0 .*later row with --rows"):
         load(TABLE.assign(x=TABLE["x"].drop(0)))
+
+
+def test_frame_numbers_tell_of_lost_frames(load):
+    frames = np.arange(120) + 5 * (np.arange(120) > 30)
+    text = "Frame rate,100\n" + TABLE.assign(Frame=frames + 1).to_csv(index=False)
+    recording = load(text, time="Frame")
+    np.testing.assert_allclose(recording["time"], frames / 100)
+    assert "jumps by 6 steps at row 31" in recording.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "head", ["# time unit: ms\ntime,u,x", "Time Units,msec\nt,u,x", "Time,u,x\nms,lux,ppm"]
+)
+def test_a_unit_of_time_elsewhere_in_the_header(load, head):
+    recording = load(f"{head}\n{TABLE.to_csv(header=False)}", time=0)
+    np.testing.assert_allclose(recording["time"], np.arange(120) / 1000)
+
+
+def test_minutes_and_seconds_run_on_across_the_hour(load):
+    stamps = pd.date_range("2024-03-13 10:59:30", periods=120, freq="500ms").strftime("%M:%S.%f")
+    np.testing.assert_allclose(load(TABLE.assign(t=stamps), time="t")["time"], np.arange(120) / 2)

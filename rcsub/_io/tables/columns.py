@@ -59,13 +59,15 @@ def _are_bits(numbers: NDArray[Any]) -> bool:
 
 
 def _times_of_day(cells: Any) -> NDArray[Any]:
-    """H:MM:SS, perhaps after "2 days", or MM:SS.F. A step back of over half a day is midnight."""
+    """H:MM:SS, perhaps after "2 days", or MM:SS.F. A long step back starts a new day or hour."""
     parts = cells.str.extract(_TIME_OF_DAY)
     days, hours, minutes, seconds = (parts[i].str.replace(",", ".").astype(float) for i in range(4))
+    # Without hours, only a fall from the last minute to the first is no new trial.
+    period, fall = (3600, 3540) if hours.isna().all() else (_DAY, _DAY / 2)
     half = parts[4].fillna("").str.lower()
     hours = hours.fillna(0).where(half == "", hours % 12 + 12 * (half == "pm"))
     total = _DAY * days.fillna(0) + 3600 * hours + 60 * minutes + seconds
-    total += _DAY * (total.ffill().diff() < -_DAY / 2).cumsum()
+    total += period * (total.ffill().diff() < -fall).cumsum()
     return np.asarray(pd.to_timedelta(total.round(9), unit="s"))
 
 

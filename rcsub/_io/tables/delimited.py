@@ -10,19 +10,21 @@ import numpy as np
 
 from rcsub._base.arrays import Indices
 from rcsub._base.errors import UsageError, counted, must, unknown
+from rcsub._io.clocks import is_named_time, time_unit
 from rcsub._io.field import Contents, Field, Separator
+from rcsub._io.select import Channel
 from rcsub._io.tables.body import Body
 from rcsub._io.tables.columns import column_field
 from rcsub._io.tables.header import Header, read_header, stated_units
 from rcsub._io.tables.layout import Layout, find_layout
 from rcsub._io.tables.lines import BLANK, lines_from, one_row_a_line, split
 from rcsub._io.tables.numbers import decimal_mark
-from rcsub._io.tables.settings import interval_in
+from rcsub._io.tables.settings import interval_in, time_unit_in
 from rcsub._io.units import is_unit, split_unit, tidy
 
 _SUMMARY = re.compile(
     r"\W*(sum(me)?|total|gesamt|mean|mittelwert|average|avg|median|min|max"
-    r"|std?|std?dev|sd|sem?|var(iance)?|count)\b",
+    r"|std?|std?dev|sd|sem|variance)\b",
     re.IGNORECASE,
 )
 _SECTION = re.compile(r'\n[,;\t ]*+\n(?:[,;\t ]*+\n)*+(?=[#% "]*+[^\W\d])')
@@ -164,6 +166,8 @@ def _fields(body: Body, header: Header) -> list[Field]:
         own = split_unit(field.name)[1] or spelled
         # Brackets may hold something else, as in "Time (Channel 1)".
         field.unit = field.unit or (own if is_unit(own) else units.get(i, "") or own)
+        if is_named_time(field) and not time_unit(Channel(field, 0)):
+            field.unit = time_unit_in(settings)
     return fields
 
 

@@ -9,7 +9,7 @@ from itertools import accumulate, islice
 from rcsub._io.tables.layout import Layout
 from rcsub._io.tables.lines import BLANK, COMMENT, filled, lines_from, split
 from rcsub._io.tables.numbers import is_number, is_word
-from rcsub._io.units import is_unit, tidy
+from rcsub._io.units import is_unit, seconds_in, tidy
 
 _MOST_LINES = 500
 """Of those above the rows, the last so many are examined."""
@@ -188,7 +188,8 @@ def _from_last_lines(header: Header, lines: list[str], reader: _Cells) -> None:
     at = lowest
     for below in (lowest, lowest - 1):  # Origin has a line of comments below its units
         units = reader.of(lines[below]) if below > 0 else None
-        if units and _units(units) and _is_names(reader.names(lines[below - 1])):
+        names = reader.names(lines[below - 1]) if units else None
+        if units and names and _is_names(names) and (_units(units) or _is_timed(names, units)):
             at, header.units = below - 1, list(map(tidy, units))
             break
     else:
@@ -230,9 +231,15 @@ def _units(cells: list[str] | None, least: float = 0.6) -> bool:
     return known >= least * len(given) and known > 0
 
 
-def _is_names(cells: list[str] | None) -> bool:
+def _is_timed(names: list[str], units: list[str]) -> bool:
+    """A unit of time below "Time" marks a row of units, though the others may be unknown."""
+    pairs = zip(names, units, strict=True)
+    return any(name.lower() in ("t", "time") and seconds_in(unit) for name, unit in pairs)
+
+
+def _is_names(cells: list[str]) -> bool:
     """Whole numbers are names of channels, as in "x-axis,1,2". Others are settings."""
-    return bool(cells) and all(not is_number(c) or c.isdigit() for c in cells or ())
+    return all(not is_number(c) or c.isdigit() for c in cells)
 
 
 def _joined(names: list[str], above: list[list[str] | None]) -> list[str]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from rcsub._io.tables.numbers import parse_number
-from rcsub._io.units import ratio, seconds_in
+from rcsub._io.units import ratio, seconds_in, tidy
 
 _INTERVAL = r"sampl(?:e|ing)[ _]?(?:interval|period)|(?:x[ _]?)?inc(?:rement)?|delta[ _]?[xt]|dt"
 _INTERVAL += r"|time[ _]?(?:step|increment)|hresolution|t_?inc"
@@ -17,6 +17,13 @@ _SETTING = re.compile(
     r" *(?P<after>[^\s,;]*)(?=\t(?P<next>[^\t]*)|)",
     re.IGNORECASE,
 )
+_TIME_UNIT = re.compile(r"[#% ]*time[ _]?units?[\s:=]+(\S+)\s*", re.IGNORECASE)
+
+
+def time_unit_in(rows: Sequence[Sequence[str]]) -> str:
+    """What a setting such as "Time unit: ms" says, or nothing."""
+    matches = (_TIME_UNIT.fullmatch("\t".join(cells)) for cells in rows)
+    return next((tidy(match[1]) for match in matches if match), "")
 
 
 def interval_in(rows: Sequence[Sequence[str]], decimal: str = ".") -> float | None:
