@@ -1,6 +1,7 @@
 """Joining files that each hold one step, one node or one trial."""
 
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,11 @@ def match_channels(pieces: dict[str, Roles], notes: list[str], whole: bool) -> N
             if whole or len(series.labels) != len(first[role].labels):
                 series = _in_order(series, first[role], f"{name}: the set of {role}", first_name)
             roles[role] = _in_units(series, first[role], name, first_name, notes)
+        if not whole:  # nodes may measure different things, so only a prefix is converted
+            nodes = roles["states"]
+            pairs = zip(nodes.units, cycle(first["states"].units))
+            like = replace(nodes, units=[unit if ratio(own, unit) else own for own, unit in pairs])
+            roles["states"] = _in_units(nodes, like, name, first_name, notes)
 
 
 def _in_order(series: Series, like: Series, thing: str, first_name: str) -> Series:

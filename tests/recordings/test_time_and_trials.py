@@ -247,6 +247,9 @@ def test_units_in_names_are_converted_or_refused(tmp_path):
     np.testing.assert_allclose(recording["states"][:, 0], np.tile(X[0, :, 0], 2))
     with pytest.raises(rcsub.UsageError, match=r"must be V as in .*but it is A"):
         rcsub.import_recording(tmp_path, **options)
+    nodes = rcsub.import_recording(tmp_path, **options | {"each": "node"})
+    np.testing.assert_allclose(nodes["states"], np.tile(X[0, :, :1], 3))
+    assert nodes["units"].values.tolist() == ["V", "V", "A"]
 
 
 def test_dated_steps_keep_their_distance(tmp_path):
