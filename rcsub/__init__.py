@@ -6,4 +6,9 @@ that needs only the contract stay quick to import.
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__.remove("sklearn")  # it needs an extra, so it loads only when it is named
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

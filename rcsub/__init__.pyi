@@ -1,4 +1,6 @@
 # The whole public API, with rcsub.testing.
+from . import sklearn as sklearn
+from ._api.predicting import predict as predict
 from ._api.reproduce import Reproduction as Reproduction
 from ._api.reproduce import reproduce as reproduce
 from ._api.result import Result as Result
@@ -46,6 +48,7 @@ from ._diagnostics.ipc import processing_capacity as processing_capacity
 from ._diagnostics.lyapunov import lyapunov_exponent as lyapunov_exponent
 from ._diagnostics.sweep import Sweep as Sweep
 from ._diagnostics.sweep import sweep as sweep
+from ._io.series import read_table as read_table
 from ._model.model import Model as Model
 from ._model.model import ModelRecord as ModelRecord
 from ._model.parameters import ArrayParam as ArrayParam
@@ -79,6 +82,8 @@ from ._report.style import new_figure as new_figure
 from ._store.datasets import open_states as open_states
 from ._store.datasets import save_states as save_states
 from ._store.packing import pack as pack
+from ._store.readouts import open_readout as open_readout
+from ._store.readouts import save_readout as save_readout
 from ._store.records import MetricRecord as MetricRecord
 from ._store.records import RowRecord as RowRecord
 from ._store.records import StudyRecord as StudyRecord
@@ -86,8 +91,8 @@ from ._store.records import TaskRecord as TaskRecord
 from ._store.store import Store as Store
 from ._study.estimate import Estimate as Estimate
 from ._tasks.base import Task as Task
-from ._tasks.kinds import Classification as Classification
-from ._tasks.kinds import Generation as Generation
+from ._tasks.classification import Classification as Classification
+from ._tasks.generation import Generation as Generation
 from ._tasks.kinds import Observation as Observation
 from ._tasks.kinds import Regression as Regression
 from ._tasks.kinds import Score as Score
@@ -99,4 +104,7 @@ from ._tasks.metrics import Metric as Metric
 from ._tasks.split import Split as Split
 from ._tasks.yardsticks import Baseline as Baseline
 from ._tasks.yardsticks import Neighbours as Neighbours
+from ._tasks.yardsticks import Parroting as Parroting
 from ._tasks.yardsticks import Polynomial as Polynomial
+from ._tasks.yardsticks import Segments as Segments
+from ._tasks.yardsticks import Yardstick as Yardstick

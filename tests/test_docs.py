@@ -12,6 +12,7 @@ import typer.main
 import rcsub
 from rcsub._cli import app
 from rcsub._model.parameters import holds_array
+from toys import ramps, ts_text
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
@@ -45,6 +46,11 @@ def write_the_files_that_examples_name():
     pd.DataFrame({"CH2": np.sin(np.arange(37 + 200 * 30))}).to_csv("scope.csv", index=False)
     np.savetxt("drive.txt", u[:30])
     np.savetxt("laser.txt", np.sin(np.arange(1500)) * u)
+    np.savetxt("signal.csv", np.sin(np.arange(300)))
+    for name, seed in (("TRAIN.ts", 0), ("TEST.ts", 1)):
+        Path(name).write_text(ts_text(*ramps(30, seed)))
+    runs = {"run": np.arange(1500) // 30, "gesture": np.arange(1500) // 30 % 2}
+    pd.DataFrame(table | runs).to_csv("gestures.csv", index=False)
     [study] = blocks(ROOT / "docs/studies.md", "toml")
     study = study.replace("tune = 30", "tune = 1\nseeds = 1\nsplit = [20, 100, 50]")
     Path("study.toml").write_text(study.replace("[50, 100, 200]", "[10, 20]"))

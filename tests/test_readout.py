@@ -25,7 +25,9 @@ def test_equals_scikit_learn_with_more_or_fewer_rows_than_readings(seed, rows, c
     z = StandardScaler().fit_transform(x)
     expected = Ridge(alpha, solver="svd").fit(z, y)
     readout = rcsub.fit(x, y, ridge=alpha)
-    np.testing.assert_allclose(readout.weights, expected.coef_.T, atol=1e-8)
+    np.testing.assert_allclose(
+        readout.weights * readout.scale[:, None], expected.coef_.T, atol=1e-8
+    )
     np.testing.assert_allclose(readout.predict(x), expected.predict(z), atol=1e-8)
 
 

@@ -147,3 +147,23 @@ def python(*arguments, site=(), **options):
     return subprocess.run(
         command, env=environment(*site), capture_output=True, text=True, **options
     )
+
+
+def ramps(count=60, seed=0, noise=0.3, channels=1):
+    """Rising, falling and arched sequences with one mean, sorted by class, and their labels."""
+    rng, shapes = (
+        np.random.default_rng(seed),
+        {"arch": [-1.5, 0, 0.5], "down": [-1, 0], "up": [1, 0]},
+    )
+    labels = np.repeat(list(shapes), count // 3)
+    lines = (np.polyval(shapes[name], np.linspace(-1, 1, rng.integers(8, 16))) for name in labels)
+    return [x[:, None] + noise * rng.normal(size=(len(x), channels)) for x in lines], labels
+
+
+def ts_text(sequences, labels):
+    lines = (
+        ":".join([*(",".join(map(repr, channel.tolist())) for channel in each.T), label])
+        for each, label in zip(sequences, labels, strict=True)
+    )
+    head = f"# Ramps\n@problemName r\n@classLabel true {' '.join(dict.fromkeys(labels))}\n@data\n"
+    return head + "\n".join(lines) + "\n"

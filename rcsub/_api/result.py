@@ -52,8 +52,8 @@ class Result:
     def scores(self) -> xr.DataArray:
         """The judged scores by contender, task and seed; NaN where a run failed or there is none.
 
-        The dimensions `features`, `floor`, `snr` and `search` follow if the study varied them.
-        Ideal readings have an `snr` of infinity.
+        The dimensions `features`, `floor`, `snr` and `search` or `fold` follow if the study varied
+        them. Ideal readings have an `snr` of infinity.
         """
         return self.scores_under(Condition.JUDGED)
 
@@ -100,6 +100,7 @@ class Result:
         ).transpose("contender", "task", "seed", ...)
         metrics = text([self.study.tasks[task].metric.name for task in axes[1]])
         single = [dim for dim in scores.dims[3:] if scores.sizes[dim] == 1]
+        scores = scores.rename(search="fold") if self.study.folds else scores
         return scores.squeeze(single, drop=True).assign_coords(metric=("task", metrics))
 
     @property
@@ -141,7 +142,7 @@ class Result:
             if len(choices := dict.fromkeys(str(held[n]) for n in rows)) > 1:
                 raise must(key, "be given", "missing", f"Choose from: {', '.join(choices)}")
         number, row = next(iter(rows.items()))
-        if search is None and len(row.runs) > 1:
+        if search is None and len(row.chosen) > 1:
             trials = self.trials.isel(trial=self.trials["row"].values == number)
             search = int(trials["search"][trials["loss"].values.argmin()])
         runs = _runs_of(row, search or 0)

@@ -24,7 +24,7 @@ from rcsub._sources.recording import Recording
 from rcsub._sources.resolve import substrate_of
 from rcsub._store.datasets import open_states
 from rcsub._store.streaming import stream_states
-from rcsub._study.contenders import Contender, labelled_task
+from rcsub._study.contenders import Contender, labelled_task, tested_on
 from rcsub._study.plan import RowMaker
 from rcsub._study.settings import Settings
 from rcsub._tasks.kinds import Score
@@ -86,6 +86,7 @@ def evaluate(
     task: TaskLike,
     *,
     split: Sequence[int] | None = None,
+    test_on: xr.Dataset | PathLike | Sequence[int] | None = None,
     features: int | None = None,
     ridge: float | None = None,
     floor: float | None = None,
@@ -102,9 +103,9 @@ def evaluate(
     The settings are those of `compare`, so simulated states are read through the noise floor unless
     `snr` is "ideal", and measured ones as they are.
 
-    `seed` draws the noise and the subset of readings, and
-    is by default the dataset's own. Each trial is scored by itself, and the result is their
-    median, carrying the arrays of the trial nearest to it.
+    `seed` draws the noise and the subset of readings, and is by default the dataset's own. Each
+    trial of a series is scored by itself, and the result is their median, carrying the arrays of
+    the trial nearest to it. With `test_on`, one readout is fitted on all untested trials.
     """
     dataset = open_states(states) if isinstance(states, str | Path) else checked_states(states)
     if any(isinstance(value, list | tuple | Mapping) for value in (task, features, floor, snr)):
@@ -118,7 +119,8 @@ def evaluate(
         | {"floor": floor, "drift": drift}
     )
     source = Recording(dataset, "the state dataset")
-    row = RowMaker(*labelled_task(task), settings, source).alone(Contender(str(source), source))
+    [contender] = tested_on([Contender(str(source), source)], test_on)
+    row = RowMaker(*labelled_task(task), settings, contender.source).alone(contender)
     with one_blas_thread():
         scores = [score(run).score for run in row.each_input(settings.seed_list[0])]
     median = float(np.median(scores))
@@ -127,7 +129,18 @@ def evaluate(
     return replace(
         nearest,
         value=median,
-        readout=replace(nearest.readout, origin=origin_of(dataset)),
+        readout=replace(
+            nearest.readout, origin=origin_of(dataset), recipe=dataset.attrs.get("recipe")
+        ),
         details={**nearest.details, **each},
         notes=[*nearest.notes, *row.record.notes],
     )
+
+
+def trials_to_test(states: xr.Dataset, task: TaskLike) -> list[int] | None:
+    """The last third of a series' trials, so that one readout is fitted on all the others."""
+    source = Recording(states)
+    count = len(source.trials())
+    if count == 1 or source.adapted(specs.task(task)).task_kind().by_trial:
+        return None
+    return list(range(count - max(round(count / 3), 1), count))

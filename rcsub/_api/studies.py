@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, ParamSpec, TypeVar
 
 import loky
+import xarray as xr
 
 from rcsub._api.result import Result
 from rcsub._base.errors import unknown
@@ -13,7 +14,7 @@ from rcsub._base.paths import PathLike
 from rcsub._registry.specs import TaskLike
 from rcsub._sources.resolve import ContenderLike
 from rcsub._store.store import existing_store
-from rcsub._study.contenders import contenders_of, tasks_of
+from rcsub._study.contenders import contenders_of, tasks_of, tested_on
 from rcsub._study.estimate import Estimate, estimate
 from rcsub._study.plan import Row, plan
 from rcsub._study.runner import Runner
@@ -56,6 +57,8 @@ def compare(
     lags: int = 0,
     degree: int = 1,
     split: Sequence[int] | None = None,
+    folds: int | None = None,
+    test_on: xr.Dataset | PathLike | Sequence[int] | None = None,
     tune: int = 0,
     searches: int | None = None,
     keep_states: bool = False,
@@ -71,7 +74,7 @@ def compare(
     Args:
         contenders: Substrates, their typed forms, state datasets or paths; a mapping gives them
             labels. By default, the core line-up.
-        tasks: Likewise. By default, narma10 and memory.
+        tasks: Likewise. By default narma10 and memory, or classify beside recorded classes.
         seeds: How many, counted from 0, or a list of them.
         features: The readout's width. A list runs each in turn.
         floor: The noise through which simulations are read, in dB below full scale; by default 60.
@@ -86,6 +89,9 @@ def compare(
         lags: How many earlier steps' readings it sees too.
         degree: It sees all products of up to this many readings.
         split: The washout, training and test steps.
+        folds: Cross-validate, with each of so many parts of the data as the test in turn.
+        test_on: A second recording on which to score the one among the contenders, or the numbers
+            of its own trials to hold out.
         tune, searches: The trials of a search, and how many each contender gets; by default 5.
         keep_states: Whether to store every simulation's state dataset.
         title: The report's heading.
@@ -96,7 +102,8 @@ def compare(
         show_progress: Whether to draw progress bars on stderr.
     """
     settings = Settings.checked({k: v for k, v in locals().items() if k in Settings.model_fields})
-    rows = plan(contenders_of(contenders), tasks_of(tasks), settings)
+    entrants = tested_on(contenders_of(contenders), test_on)
+    rows = plan(entrants, tasks_of(tasks, entrants), settings)
     return _result(*carry_out(rows, settings, out, jobs, scheduler, show_progress, fresh))
 
 
@@ -129,5 +136,5 @@ def estimate_study(
 
 def _result(study: str, rows: list[Row], runner: Runner) -> Result:
     result = Result(runner.store, study, runner.computed, runner.reused)
-    result._sources = [row.tuned or [row.source] for row in rows]
+    result._sources = [[runs[0].source for runs in row.runs()] for row in rows]
     return result

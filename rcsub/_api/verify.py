@@ -15,6 +15,7 @@ from rcsub._readout.fitting import ReadoutSettings
 from rcsub._readout.measurement import Measurement
 from rcsub._registry.saved import restore_from
 from rcsub._run.run import Replicate, Run, score
+from rcsub._sources.inputs import FoldedInput, TaskInput
 from rcsub._sources.resolve import stored_source
 from rcsub._store.archive import kind_of, locate, require_checkable, walk
 from rcsub._store.batches import Batch
@@ -180,7 +181,8 @@ def _rerun(store: Store, name: str, found: Verification) -> None:
     if record.recording:
         found.skipped[name] = "its input came from a recording"
         return
-    asked = record.protocol
+    asked, input = record.protocol, TaskInput()
+    input = FoldedInput(whole=input, fold=record.fold) if record.fold else input
     try:
         result = score(
             Run(
@@ -188,7 +190,7 @@ def _rerun(store: Store, name: str, found: Verification) -> None:
                 cast(Task, restore_from(store, "task", record.task, record.own_classes)),
                 Measurement(record.features, **asked.model_dump(include={*vars(Measurement())})),
                 ReadoutSettings(**asked.model_dump(include={*vars(ReadoutSettings())})),
-                Replicate(record.seed),
+                Replicate(record.seed, input),
             )
         )
     except (UsageError, StoreError) as error:

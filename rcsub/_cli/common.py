@@ -1,6 +1,7 @@
 """Options and printing that several commands share."""
 
 import json
+import re
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -35,6 +36,23 @@ Snr = Annotated[
         metavar="DB|ideal", help="In its place, noise below each reading's own spread, or none."
     ),
 ]
+TestOn = Annotated[
+    str | None,
+    Option(
+        metavar="RECORDING|TRIALS", help="Score on another recording, or on trials such as 8,9."
+    ),
+]
+Split = Annotated[str | None, Option(metavar="WASHOUT,TRAIN,TEST", help="Lengths in steps.")]
+Ridge = Annotated[
+    float | None, Option(metavar="ALPHA", help="Fix the penalty.  [default: chosen by validation]")
+]
+IncludeInput = Annotated[bool, Option("--include-input", help="Give the readout the input too.")]
+Lags = Annotated[
+    int, Option(metavar="K", help="Give the readout the readings of K earlier steps too.")
+]
+Degree = Annotated[
+    int, Option(metavar="D", help="Give the readout all products of up to D readings.")
+]
 Seed = Annotated[int, Option(metavar="S", help="The seed.")]
 Contender = Annotated[
     str,
@@ -65,6 +83,12 @@ def noise_level(text: str | None) -> Any:
         return text if text in (None, "ideal") else float(str(text))
     except ValueError:
         raise must("--snr", "be a number of dB or ideal", repr(text), "Try --snr 40") from None
+
+
+def test_of(text: str | None) -> Any:
+    """Read --test-on. Numbers are trials, unless a folder has that name."""
+    are_trials = text and re.fullmatch(r"-?\d+(, *-?\d+)*", text) and not Path(text).exists()
+    return [int(number) for number in text.split(",")] if text and are_trials else text
 
 
 def numbers(

@@ -86,6 +86,12 @@ def import_(
         str | None, Option(metavar="PATTERN", help="The drive is in the files' names: '_{}mA'.")
     ] = None,
     target: Annotated[list[str] | None, Option(metavar="COLS", help="Like --input.")] = None,
+    classes: Annotated[
+        str | None, Option(metavar="COL", help="Each row's or trial's class; then --input may go.")
+    ] = None,
+    groups: Annotated[
+        str | None, Option(metavar="COL", help="What is held out together, such as a speaker.")
+    ] = None,
     time: Annotated[str | None, Option(metavar="COL", help="The clock.")] = None,
     rate: Annotated[float | None, Option(metavar="HZ", help="The file's rows a second.")] = None,
     exclude: Annotated[list[str] | None, Option(metavar="COLS", help="Never states.")] = None,

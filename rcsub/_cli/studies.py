@@ -12,18 +12,25 @@ from rcsub._base.errors import printable
 from rcsub._cli.common import (
     DEFAULT_STORE,
     AsJson,
+    Degree,
     Floor,
     Fresh,
+    IncludeInput,
     Jobs,
+    Lags,
     Out,
+    Ridge,
     Scheduler,
     Snr,
+    Split,
     StorePath,
+    TestOn,
     exit_if_lost,
     noise_level,
     numbers,
     print_json,
     say,
+    test_of,
 )
 
 Study = Annotated[str | None, Option(metavar="ID", help="An earlier study.  [default: the latest]")]
@@ -65,22 +72,15 @@ def compare(
         float, Option(metavar="SHARE", help="Let gain and offset move by this share over the test.")
     ] = 0,
     bits: Annotated[int | None, Option(metavar="B", help="Read through an ADC.")] = None,
-    ridge: Annotated[
-        float | None,
-        Option(metavar="ALPHA", help="Fix the penalty.  [default: chosen by validation]"),
+    ridge: Ridge = None,
+    split: Split = None,
+    folds: Annotated[
+        int | None, Option(metavar="K", help="Cross-validate: each of K parts is the test in turn.")
     ] = None,
-    split: Annotated[
-        str | None, Option(metavar="WASHOUT,TRAIN,TEST", help="Lengths in steps.")
-    ] = None,
-    include_input: Annotated[
-        bool, Option("--include-input", help="Give the readout the input too.")
-    ] = False,
-    lags: Annotated[
-        int, Option(metavar="K", help="Give the readout the readings of K earlier steps too.")
-    ] = 0,
-    degree: Annotated[
-        int, Option(metavar="D", help="Give the readout all products of up to D readings.")
-    ] = 1,
+    test_on: TestOn = None,
+    include_input: IncludeInput = False,
+    lags: Lags = 0,
+    degree: Degree = 1,
     keep_states: Annotated[
         bool, Option("--keep-states", help="Store every simulation's states.")
     ] = False,
@@ -94,7 +94,7 @@ def compare(
     options: dict[str, Any] = dict(locals())
     del options["contenders"], options["task"], options["as_json"]
     options["split"] = numbers(split, "--split", "WASHOUT,TRAIN,TEST", int)
-    options["snr"] = noise_level(snr)
+    options["snr"], options["test_on"] = noise_level(snr), test_of(test_on)
     with _resumable():
         result = rcsub.compare(contenders or None, task or None, **options)
     _conclude(result, as_json)

@@ -24,7 +24,7 @@ ESCAPE = 10.0
 """A free run has escaped once its output is this many half-ranges from the teacher's middle."""
 _PENALTIES = np.array([*10.0 ** np.arange(2, -22, -2), 0.0])
 _VALIDATION_STARTS = 4
-_CHUNK = 40
+_CHUNK, _LONG_CHUNK = 20, 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ class TeacherForcing:
 
     def loop(self, readout: Readout) -> ClosedLoop:
         middle, half = self._range()
-        weights = readout.weights / readout.scale[:, None] / half
+        weights = readout.weights / half
         mean, offset = readout.mean, (readout.intercept - middle) / half
         expand, width = self.features.of_windows, len(self.sensor.keep)
         width += self.drive.n_channels if self.sensor.include_input else 0
@@ -136,6 +136,20 @@ class TeacherForcing:
         fed[first_escape(fed) :] = np.nan
         return self.from_device(fed), rows[:, :k]
 
+    def long_run(self, loop: ClosedLoop, start: Synchronised, steps: int) -> Floats:
+        """The output for more steps than the drive holds, which must have no outside inputs."""
+        rng, k = stream(self.seed, "free run", start.row), self.n_feedback
+        fed = np.full((steps, k), np.nan)
+        with np.errstate(all="ignore"):
+            state = loop.take_over(start.state, start.readings, start.applied, rng)
+            for chunk in np.split(fed, range(_LONG_CHUNK, steps, _LONG_CHUNK)):
+                state, readings = loop.run(state, np.empty((len(chunk), 0)), rng)
+                chunk[:] = readings[:, -k:]
+                if first_escape(chunk) < len(chunk):
+                    break
+        fed[first_escape(fed) :] = np.nan
+        return self.from_device(fed)
+
 
 def first_escape(feedback: Floats) -> int:
     """The first step that is out of bounds; the number of steps if there is none."""
@@ -154,5 +168,10 @@ def log_error(output: Floats, truth: Floats, scale: Floats) -> float:
 
     It rewards a free run for every step that it stays close, so it does not saturate.
     """
+    return float(np.log10(step_errors(output, truth, scale).clip(1e-16)).mean())
+
+
+def step_errors(output: Floats, truth: Floats, scale: Floats) -> Floats:
+    """The RMS over the channels of each step's error, in standard deviations and at most 10."""
     error = np.sqrt(np.square((output - truth) / scale).mean(axis=1))
-    return float(np.log10(np.nan_to_num(error, nan=ESCAPE).clip(1e-16, ESCAPE)).mean())
+    return np.asarray(np.fmin(error, ESCAPE))

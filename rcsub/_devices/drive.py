@@ -1,6 +1,6 @@
 """The drive: an input series, and how a device is to be given it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -24,10 +24,14 @@ class Drive:
         low, high: The input values that map to -1 and 1; one number, or one for each channel.
         target: Shape (time, output), for a target that cannot be computed from the input.
         trial: A number for each row, if the rows are trials laid end to end.
-        lead_in: Steps at `low` that bring the device to rest before row 0. If there are any,
-            every trial starts from that rest; otherwise from a new random state.
+        lead_in: Steps of constant input that bring the device to rest before row 0. If there are
+            any, every trial starts from that rest; otherwise from a new random state.
         redraws: How many series were discarded before this one.
         drawn_by: For a state dataset's drive, the record of the task that drew it, if any.
+        rest: The input during the lead-in; by default `low`.
+        group: A number for each row, if examples that belong together, as one speaker's do, must
+            be held out together.
+        outputs: A name for each column of the target, such as its class.
     """
 
     input: Floats
@@ -38,6 +42,9 @@ class Drive:
     lead_in: int = 0
     redraws: int = 0
     drawn_by: Mapping[str, Any] | None = None
+    rest: float | Floats | None = None
+    group: Indices | None = None
+    outputs: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "input", as_series(self.input, "The input"))
@@ -68,11 +75,16 @@ class Drive:
 
     @classmethod
     def of(cls, states: xr.Dataset) -> Self:
-        """Recover the drive of a state dataset."""
+        """Recover the drive of a state dataset. One that holds only classes had a constant one."""
+        series: list[Any] = [np.zeros(states.sizes["time"]), -1.0, 1.0]
+        if "input" in states:
+            series = [states[key].values for key in ("input", "input_low", "input_high")]
+        named = "target" in states and "target_name" in states.coords
         return cls(
-            states["input"].values,
-            states["input_low"].values,
-            states["input_high"].values,
+            series[0],
+            series[1],
+            series[2],
+            outputs=list(map(str, states["target_name"].values)) if named else None,
             target=states["target"].values if "target" in states else None,
             trial=states["trial"].values if "trial" in states.coords else None,
             redraws=states.attrs.get("redraws", 0),
@@ -106,26 +118,25 @@ class Drive:
 
     def head(self, rows: int) -> Self:
         """Return the first `rows` rows."""
-        return replace(
-            self,
-            input=self.input[:rows],
-            target=None if self.target is None else self.target[:rows],
-            trial=None if self.trial is None else self.trial[:rows],
-        )
+        return self.during(slice(rows))
 
-    def reordered(self, rows: Indices) -> Self:
-        """Return it with whole trials in another order."""
-        lengths = [each.stop - each.start for each in trial_slices(self.trial, len(self.input))]
-        return replace(
-            self,
-            input=self.input[rows],
-            target=None if self.target is None else self.target[rows],
-            trial=np.repeat(np.arange(len(lengths)), lengths)[rows],
-        )
+    def during(self, rows: slice | Indices) -> Self:
+        """Return those rows. In any order of them, two trials stay two."""
+        trial = self.trial
+        if trial is not None and not isinstance(rows, slice):
+            trial = np.cumsum(np.r_[0, trial[1:] != trial[:-1]])
+        by_row: dict[str, Any] = {"target": self.target, "trial": trial, "group": self.group}
+        cut = {key: values[rows] for key, values in by_row.items() if values is not None}
+        return replace(self, input=self.input[rows], **cut)
+
+    def resting(self) -> Floats:
+        """The lead-in, as the device sees it."""
+        level = -1.0 if self.rest is None else self.scale(np.asarray(self.rest))
+        return np.full((self.lead_in, self.n_channels), level)
 
     def fingerprint(self) -> str:
         """Hash what a device feels, so that tasks with one drive can share a simulation."""
-        return digest([self.input, self.low, self.high, self.trial, self.lead_in])
+        return digest([self.input, self.low, self.high, self.trial, self.resting()])
 
 
 def require_rows(values: NDArray[Any], rows: int, thing: str) -> None:

@@ -35,8 +35,7 @@ class Pass:
         self._starts, self._rest = stream(seed, "initial state", start), None
         self._trial_ends = [rows.stop for rows in trial_slices(drive.trial, len(drive.input))]
         if drive.lead_in:
-            silence = np.full((drive.lead_in, drive.n_channels), -1.0)
-            self._rest, _ = advance(device, self._fresh_state(), silence, self.noise)
+            self._rest, _ = advance(device, self._fresh_state(), drive.resting(), self.noise)
         self.state = self._fresh_state()
 
     def until(self, stop: int) -> Floats:

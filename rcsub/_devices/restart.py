@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rcsub._base.arrays import Floats
 from rcsub._base.errors import DivergenceError
@@ -32,11 +33,19 @@ class Restart:
 
     Attributes:
         mismatch: The share by which the parameters of the device that is started then differ.
+        rows: The test rows, rising from `row`, if there are training rows among or after them.
     """
 
     row: int
     washout: int
     mismatch: float = 0.0
+    rows: tuple[int, ...] = ()
+
+    def known(self, count: int) -> NDArray[np.bool_]:
+        """Which of `count` rows are not test rows."""
+        known = np.ones(count, bool)
+        known[list(self.rows) or slice(self.row, None)] = False
+        return known
 
 
 class Forgetting(NamedTuple):
@@ -107,7 +116,7 @@ class TwoStarts:
 def respond_twice(
     device: Device, tested: Device, drive: Drive, seed: int, restart: Restart
 ) -> tuple[Floats, TwoStarts]:
-    """The readings of `device` up to the test rows, and from there those of `tested`, started anew.
+    """The readings of `device`, but in the test rows those of `tested`, started anew.
 
     The last inputs before the test rows are its washout. It meets the noise that the first start
     would have met, so a device that forgets its start gives the readings of one unbroken run.
@@ -120,7 +129,14 @@ def respond_twice(
     second.until(restart.row)
     test.until(restart.row)
     starts = TwoStarts(device, drive, restart, (first.state, second.state), first.noise)
-    return np.concatenate([*pieces, test.until(len(drive.input))]), starts
+    if not restart.rows:
+        return np.concatenate([*pieces, test.until(len(drive.input))]), starts
+    readings, rows = (
+        np.concatenate([*pieces, first.until(len(drive.input))]),
+        np.array(restart.rows),
+    )
+    readings[rows] = test.until(rows[-1] + 1)[rows - restart.row]
+    return readings, starts
 
 
 def settled_spread(readings: Floats) -> Floats:

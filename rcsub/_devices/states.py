@@ -28,7 +28,8 @@ _AS_JSON = "json_attributes"
 
 class StateAttributes(BaseModel):
     """The attributes of a state dataset: states(time, node), input(time, channel), and perhaps
-    target(time, output) and a trial(time) coordinate."""
+    target(time, output) and the coordinates trial(time), label(time) and group(time). One whose
+    rows have a label, which is their class, needs no input."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -155,9 +156,9 @@ def checked_states(states: object, thing: str = "The state dataset") -> xr.Datas
     states = StateDataset.of(in_memory(states, thing)).assign_attrs(
         {"rcsub_format": FORMAT, "kind": "states"} | states.attrs
     )
-    layout = {"states": "node", "input": "channel"} | (
-        {"target": "output"} if "target" in states else {}
-    )
+    driven = "input" in states or "label" not in states.coords
+    layout = {"states": "node"} | ({"input": "channel"} if driven else {})
+    layout |= {"target": "output"} if "target" in states else {}
     for key, across in layout.items():
         if key in states and states[key].dims == ("time",):
             states[key] = states[key].expand_dims(across)
@@ -166,7 +167,7 @@ def checked_states(states: object, thing: str = "The state dataset") -> xr.Datas
             raise must(f"{thing}: {key}", f"be there as {key}(time, {across})", found, remedy)
         series = states[key].transpose("time", across)
         states[key] = series.copy(data=as_series(series.values, f"{thing}: {key}"))
-    if not {"input_low", "input_high"} <= states.variables.keys():
+    if driven and not {"input_low", "input_high"} <= states.variables.keys():
         span = Drive.spanning(states["input"].values, slice(None))
         bounds = {"input_low": ("channel", span.low), "input_high": ("channel", span.high)}
         states = states.assign_coords(bounds).assign_attrs(range_from_data=True)

@@ -12,6 +12,7 @@ from rcsub._io.units import is_count, seconds_in, split_unit
 _TIME = r"t|(?:\w+[ _])?times?|time[ _]?stamps?|datetime|zeit|temps|tiempo|時間|时间"
 _NAMED = re.compile(rf"(?:.*(?:/|::))?(?:{_TIME})(?:[/_, ].*)?|x[-_](?:axis|value)", re.IGNORECASE)
 _COUNTER = re.compile(r"(.*/)?((sub )?frame|index|sample|coords|column 0)", re.IGNORECASE)
+_TRIAL = re.compile(r"(.*/)?(trial|run)[ _]?(id|no\.?|number)?", re.IGNORECASE)
 _SUFFIX = re.compile(r"([/_, ]) *(?:in )?([^/_, ]+)$")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _AMONG_WORDS = re.compile(
@@ -63,10 +64,12 @@ def is_named_time(field: Field) -> bool:
 
 def keeps_time(channel: Channel) -> bool:
     """Whether it is called a time or a row's number, and behaves as one."""
-    if channel.field.kind != "number" or not (is_named_time(channel.field) or is_counter(channel)):
+    named = is_named_time(channel.field) or is_counter(channel) or _TRIAL.fullmatch(channel.label)
+    if channel.field.kind != "number" or not named:
         return False
     values = channel.values[np.isfinite(channel.values)]
-    rises = len(values) > 0 and bool((np.diff(values) >= 0).all())
+    again = values[1:] == values[:1]  # a clock may start again, from where it began
+    rises = len(values) > 0 and bool(((np.diff(values) >= 0) | again).all())
     return rises or channel.label.lower() == "sub frame"
 
 

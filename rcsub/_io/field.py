@@ -41,6 +41,7 @@ class Field:
         interval: Seconds from one row to the next, if the file says so.
         lines: For a table, the file's line for each row.
         words: For a table, the text of the cells that are no numbers, and None for the others.
+        spelled: For a table, gives the column's cells in some lines, just as they were typed.
         cut_axis: For one trial of an array, the axis that counted the trials.
     """
 
@@ -53,6 +54,7 @@ class Field:
     interval: float | None = None
     lines: Indices | None = None
     words: NDArray[np.object_] | None = None
+    spelled: Callable[[Indices], list[str]] | None = None
     cut_axis: int | None = None
 
     @classmethod

@@ -18,6 +18,8 @@ Selector: TypeAlias = str | int | Sequence[str | int]
 _INDEX = re.compile(r"-?\d+|(-?\d*:){1,2}-?\d*")
 SUBSCRIPT = re.compile(r"(.*)\[([-\d:,\s]+)\]")
 _COMMA = re.compile(r",(?![^\[(]*[\])])")  # not within brackets
+_OWN_SPELLING = re.compile(r"0\d+|\+\d+|\d+\.\d*[1-9]0+|\d+e\d+|none|null", re.IGNORECASE)
+"""Labels that would pass for another number, or for a hole."""
 _OVERLOAD = 9.9e37
 """SCPI instruments write ±9.9e37 for infinity, and 9.91e37 for no reading."""
 
@@ -50,6 +52,11 @@ class Channel:
             raw = np.array(["" if np.isnan(v) else f"{v:.15g}" for v in values], object)[where]
         if field.words is not None:
             raw = np.where(np.equal(field.words, None), raw, field.words)  # type: ignore[call-overload]
+        if field.spelled and field.lines is not None and field.kind != "date":
+            typed = field.spelled(field.lines)
+            raw = np.where(
+                [_OWN_SPELLING.fullmatch(cell) is not None for cell in typed], typed, raw
+            )
         texts = (cell.decode() if isinstance(cell, bytes) else cell for cell in raw.tolist())
         return np.array(
             ["" if text is None or text != text else str(text).strip() for text in texts]

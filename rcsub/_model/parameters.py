@@ -54,7 +54,9 @@ def notes_of(field: FieldInfo) -> Notes:
 
 
 def _frozen_array(values: Any) -> Floats:
-    array = as_floats(values, "the array").copy()
+    array = as_floats(values, "the array")
+    if array.flags.writeable or array.base is not None:  # or else another model's, to be shared
+        array = array.copy()
     array.flags.writeable = False
     return array
 

@@ -7,16 +7,20 @@ from typing import ClassVar
 
 import numpy as np
 
+from rcsub._base.arrays import Floats
 from rcsub._base.errors import counted
 from rcsub._ranking.statistics import (
     FEWEST_FOR_INTERVAL,
+    HUGE,
     PairedTest,
     Sample,
+    Spread,
     bootstrap_interval,
     jackknife,
     luck_of_median,
     luck_of_one,
     median_interval,
+    share_interval,
     signed_rank_test,
     t_test,
 )
@@ -25,12 +29,21 @@ from rcsub._store.records import StudyRecord
 
 @dataclass(frozen=True)
 class Resampling(ABC):
-    """A row has at most `count` replicates, each a `unit`, in each of `searches` searches."""
+    """A row has at most `count` replicates, each a `unit`, in each of `searches` searches.
+
+    Attributes:
+        examples: If a score is a share of fixed test examples, their number.
+    """
 
     unit: ClassVar[str] = "seed"
     count: int
     searches: int
     blocks: int = 10
+    examples: int | None = None
+
+    def summarised(self, scores: Floats, blocks: Floats) -> tuple[Floats, Floats]:
+        """A `Sample`'s scores and blocks, from those of the runs."""
+        return scores, np.median(blocks, axis=0)
 
     @abstractmethod
     def interval(self, sample: Sample) -> tuple[float, float]:
@@ -104,9 +117,11 @@ class Blocks(Resampling):
     """All seeds share one series, so blocks of its test rows are left out in turn."""
 
     def interval(self, sample: Sample) -> tuple[float, float]:
-        return sample.student(
-            [jackknife(sample.blocks), *sample.device_luck(), *sample.search_luck()]
-        )
+        luck = [self._luck_of_data(sample.blocks), *sample.device_luck(), *sample.search_luck()]
+        ends = [*sample.student(luck)]
+        if self.examples:  # where errors are rare, the blocks may hold none and show no spread
+            ends += share_interval(sample.median, self.examples)
+        return min(ends), max(ends)
 
     def test(self, a: Sample, b: Sample) -> PairedTest:
         difference = a.median - b.median
@@ -115,12 +130,19 @@ class Blocks(Resampling):
         luck = [*a.device_luck(), *b.device_luck(), *a.search_luck(), *b.search_luck()]
         if _specimen_meets_model(a, b):
             luck += luck_of_one((a if a.drawn else b).by_seed)
-        return t_test(difference, [jackknife(a.blocks - b.blocks), *luck]), 0.0, difference
+        p = t_test(difference, [self._luck_of_data(a.blocks - b.blocks), *luck])
+        if self.examples:  # the sign test, had the better one never erred where the other did not
+            p = max(p, min(2.0 ** (1 - abs(difference) * self.examples), 1))
+        return p, 0.0, difference
+
+    def _luck_of_data(self, blocks: Floats) -> Spread:
+        return jackknife(blocks)
 
     def describe(self) -> tuple[str, str]:
         over = "devices and searches" if self.searches > 1 else "devices"
+        tested = "examples" if self.examples else "rows"
         return (
-            f"95 % intervals from {self.blocks} blocks of test rows, the same for all, and the "
+            f"95 % intervals from {self.blocks} blocks of test {tested}, the same for all, and the "
             "seeds",
             f"a t-test that pools the paired jackknife over those blocks with the spread "
             f"over {over}",
@@ -134,6 +156,38 @@ class SeedsAndBlocks(Blocks):
         return "Where a task's data are given, all seeds shared them and drew only the devices."
 
 
+class Folds(Blocks):
+    """Each seed's score is its mean over the folds, which are left out in turn."""
+
+    def summarised(self, scores: Floats, blocks: Floats) -> tuple[Floats, Floats]:
+        def mean(folds: Floats) -> Floats:
+            failed = np.abs(folds).max(axis=0) >= HUGE
+            means = folds.mean(axis=0)
+            return np.asarray(np.where(failed, np.sign(means) * HUGE, means))
+
+        without = [np.median(mean(np.delete(scores, k, axis=0))) for k in range(len(scores))]
+        return mean(scores)[None], np.array(without)
+
+    def _luck_of_data(self, blocks: Floats) -> Spread:
+        """Folds share training rows, so the variance s² / K becomes s² (1 / K + 1 / (K - 1))."""
+        variance, freedom = jackknife(blocks)
+        return variance * (1 + len(blocks) / freedom), freedom
+
+    def describe(self) -> tuple[str, str]:
+        return (
+            f"95 % intervals from {self.blocks} folds and the seeds; a seed's score is its mean "
+            "over the folds",
+            "a paired t-test over the folds, with Nadeau and Bengio's correction for their shared "
+            "training rows, pooled with the spread over devices",
+        )
+
+    def describe_data(self, any_drawn: bool) -> str:
+        return (
+            f"The training and test examples were put together and cut into {self.blocks} folds, "
+            "the same for all contenders, and each fold in turn was the test."
+        )
+
+
 def _specimen_meets_model(a: Sample, b: Sample) -> bool:
     """A recorded device differs from a model only if it could not be one of the model's devices."""
     return (a.specimen and b.drawn) or (b.specimen and a.drawn)
@@ -143,13 +197,15 @@ _KINDS: dict[str, type[Resampling]] = {
     "trials": Trials,
     "blocks of test rows": Blocks,
     "seeds and blocks of test rows": SeedsAndBlocks,
+    "folds": Folds,
 }
 
 
 def resampling_of(study: StudyRecord, task: str) -> Resampling:
     searches = max(len(row.runs) for row in study.rows)
     record = study.tasks[task]
-    return _KINDS.get(record.resampled, Seeds)(len(study.seeds), searches, record.blocks)
+    kind = _KINDS.get(record.resampled, Seeds)
+    return kind(len(study.seeds), searches, record.blocks, record.examples)
 
 
 def described(study: StudyRecord) -> tuple[str, str]:

@@ -14,13 +14,16 @@ from rcsub._store.records import MetricRecord
 _Map: TypeAlias = Callable[[Floats], Floats]
 
 
-def scale_of(metric: MetricRecord, samples: Iterable[Sample]) -> tuple[_Map, _Map]:
+def scale_of(
+    metric: MetricRecord, samples: Iterable[Sample], resampling: Resampling
+) -> tuple[_Map, _Map]:
     """The scale, and the way back.
 
     Errors vary by factors, so theirs is the logarithm. No error at all counts as half the least.
+    Shares of examples are counts, and stay as they are.
     """
     values = np.concatenate([np.r_[each.scores.ravel(), each.blocks] for each in samples])
-    if metric.higher_is_better or values.min() < 0 or not values.any():
+    if metric.higher_is_better or resampling.examples or values.min() < 0 or not values.any():
         return np.asarray, np.asarray
     least = values[values > 0].min() / 2
     zero = -math.inf if values.all() else float(np.log(least))
@@ -35,7 +38,7 @@ def bounded_interval(
     sample: Sample, resampling: Resampling, metric: MetricRecord, best: Iterable[float | None]
 ) -> tuple[float, float]:
     """The interval of the median, between the worst score and the `best` that any run allows."""
-    scale, back = scale_of(metric, [sample])
+    scale, back = scale_of(metric, [sample], resampling)
     scores = sample.scores.ravel()
     exact = dict(zip(scale(scores).tolist(), scores.tolist(), strict=True))
     ends = resampling.interval(sample.mapped(scale))

@@ -121,6 +121,14 @@ def jackknife(left_out: Floats) -> Spread:
     return float((len(left_out) - 1) * left_out.var()), max(len(left_out) - 1, 1)
 
 
+def share_interval(share: float, count: int) -> tuple[float, float]:
+    """Clopper and Pearson's, for a share of `count` examples."""
+    hits = share * count
+    low = special.betaincinv(hits, count - hits + 1, ALPHA / 2) if hits > 0 else 0.0
+    high = special.betaincinv(hits + 1, count - hits, 1 - ALPHA / 2) if hits < count else 1.0
+    return float(low), float(high)
+
+
 def signed_rank_test(differences: Floats) -> tuple[float, float]:
     """Wilcoxon's test: the two-sided p-value, exact with ties too, and the signed rank sum."""
     differences = differences[differences != 0]

@@ -16,6 +16,7 @@ from rcsub._ranking.statistics import FEWEST_SEARCHES, HUGE, Sample, Verdict, ve
 from rcsub._readout.measurement import Condition
 from rcsub._store.records import MetricRecord, RowRecord, RunRecord, StudyRecord
 from rcsub._store.store import Store
+from rcsub._tasks.generation import CLIMATE
 
 
 @dataclass(eq=False)
@@ -23,8 +24,8 @@ class TableRow:
     """One row of a table. A bound or a median is infinite where failed runs make it so.
 
     Attributes:
-        scores_by, median_by: For each condition that the row has, the scores as (search, seed), NaN
-            where a run failed, and their median. `scores`, `median`, `low` and `high` are judged.
+        scores_by, median_by: For each condition that the row has, the scores as (search or fold,
+            seed), NaN where a run failed, and their median. `scores` to `high` are the judged ones.
         no_echo: How many runs never forgot their initial state.
         needed_washout: The longest washout that any other run needed, if the task's was too short.
         duration: Physical seconds for one input.
@@ -79,7 +80,11 @@ class Pair:
 
 @dataclass(eq=False)
 class Table:
-    """The rows that were compared with each other, best first and the baseline last."""
+    """The rows that were compared with each other, best first and the baseline last.
+
+    Attributes:
+        repeat: What the first axis of each row's scores counts.
+    """
 
     task: str
     width: int | None
@@ -88,6 +93,7 @@ class Table:
     conditions: Sequence[Condition]
     rows: list[TableRow]
     pairs: list[Pair] = field(default_factory=list)
+    repeat: str = "search"
 
     @property
     def metric(self) -> MetricRecord:
@@ -109,7 +115,11 @@ def tables(store: Store, study: StudyRecord) -> list[Table]:
     for place, records in grouped.items():
         resampling = resampling_of(study, place[0])
         samples = dict(_summarised(store, study, record, resampling) for record in records)
-        found.append(Table(*place, study.conditions, list(samples)))
+        found.append(
+            Table(
+                *place, study.conditions, list(samples), repeat="fold" if study.folds else "search"
+            )
+        )
         _judge(found[-1], samples, resampling)
     return sorted(found, key=lambda table: list(study.tasks).index(table.task))
 
@@ -132,8 +142,10 @@ def _summarised(
             (run and run.figure("blocks", condition)) or [None] * resampling.blocks for run in runs
         ]
         samples[condition] = Sample(
-            np.clip(np.nan_to_num(scores[condition], nan=worst), -HUGE, HUGE),
-            np.median(np.nan_to_num(np.array(blocks, float), nan=worst), axis=0),
+            *resampling.summarised(
+                np.clip(np.nan_to_num(scores[condition], nan=worst), -HUGE, HUGE),
+                np.nan_to_num(np.array(blocks, float), nan=worst),
+            ),
             row.drawn,
             row.specimen,
         )
@@ -151,16 +163,22 @@ def _summarised(
         needed_washout=max(slow, default=None),
         redraws=sum(run.redraws for run in runs[: len(row.runs[0])] if run),
         duration=done[0].duration if done else None,
-        details={
-            key: float(np.median([run.details[key] for run in done if key in run.details]))
-            for key in dict.fromkeys(key for run in done for key in run.details)
-        },
+        details=_details(done, len(runs)),
         notes=[*row.remarks, *row.notes],
     )
     reasons = [run.reason if run else study.lost[i] for i, run in zip(ids, runs, strict=True)]
     wait = "lead-in (Drive.lead_in)" if study.tasks[row.task].by_trial else "washout"
     summary.notes += _notes(summary, done, [reason for reason in reasons if reason], wait)
     return summary, samples[row.judged]
+
+
+def _details(done: list[RunRecord], total: int) -> dict[str, float]:
+    """Their medians. A run that failed has the worst climate."""
+    found = {}
+    for key in dict.fromkeys(key for run in done for key in run.details):
+        failed = [1.0] * (total - len(done)) if key in CLIMATE else []
+        found[key] = float(np.median([r.details[key] for r in done if key in r.details] + failed))
+    return found
 
 
 def _conditions(study: StudyRecord, row: RowRecord) -> list[Condition]:
@@ -197,7 +215,7 @@ def _judge(table: Table, samples: dict[TableRow, Sample], resampling: Resampling
     """Rank the contenders, and test each against every other and against every yardstick."""
     direction = -1 if table.metric.higher_is_better else 1
     table.rows.sort(key=lambda row: direction * samples[row].median if row.competes else math.inf)
-    scale, _ = scale_of(table.metric, samples.values())
+    scale, _ = scale_of(table.metric, samples.values(), resampling)
     ranked = [row for row in table.rows if row.competes]
     yardsticks = [row for row in table.rows if row.record.tested and not row.competes]
     pairs = [(a, b) for a, b in combinations([*ranked, *yardsticks], 2) if a.competes]

@@ -1,6 +1,7 @@
 """Matching the columns of a table by their names, wherever it has any."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -57,3 +58,18 @@ def in_order(
             f"The width of {thing.lower()}", f"be {width}, as in training", series.shape[1], remedy
         )
     return series
+
+
+def units_of(values: Any) -> Names | None:
+    """The unit of each reading of a state dataset."""
+    if not (isinstance(values, xr.Dataset) and "units" in values.coords):
+        return None
+    return tuple(map(str, values["units"].broadcast_like(values["node"]).values))
+
+
+def require_units(found: Mapping[str, str], wanted: Mapping[str, str], reference: str) -> None:
+    """Refuse a reading in another unit than that of its name. One without a unit passes."""
+    for name, unit in wanted.items():
+        if len({unit, found.get(name, "")} - {"", "1"}) > 1:
+            remedy = "Convert its values, and import them again"
+            raise must(f"The unit of {name}", f"be {unit}, as in {reference}", found[name], remedy)

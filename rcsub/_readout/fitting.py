@@ -4,7 +4,7 @@ With z the features standardised on the training rows, it minimises |y - z w - b
 which is scikit-learn's convention.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -12,10 +12,10 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
-from rcsub._base.arrays import Floats, as_series
+from rcsub._base.arrays import Floats, Indices, as_series
 from rcsub._base.errors import must
 from rcsub._devices.drive import require_rows, trial_slices
-from rcsub._readout.columns import as_table
+from rcsub._readout.columns import as_table, units_of
 from rcsub._readout.features import Features
 from rcsub._readout.readout import Readout, origin_of
 from rcsub._readout.ridge import Spectrum, Triangle
@@ -88,6 +88,7 @@ def fit(
         ),
         features=features,
         nodes=nodes,
+        units=units_of(states),
         origin=None if dataset is None else origin_of(dataset),
         flat=np.ndim(targets) == 1,
     )
@@ -109,10 +110,27 @@ def solve_examples(readings: Floats, targets: Floats, ridge: float | None = None
     return solve(readings[order], targets[order])
 
 
-class RidgeProblem:
-    """One factorisation of the training rows, which serves every target and every penalty."""
+def solve_by_folds(readings: Floats, targets: Floats, folds: Indices) -> Readout:
+    """Fit with the one penalty that does best on every fold when it is fitted on the others.
 
-    def __init__(self, readings: Floats, targets: Floats) -> None:
+    Examples are few, so a fifth of them would choose by luck. Outputs that are compared with each
+    other, as classes are, must be shrunk alike.
+    """
+    problem = RidgeProblem(
+        readings, targets, [np.flatnonzero(folds == k) for k in np.unique(folds)]
+    )
+    errors = problem.crossed_errors() / targets.size
+    return replace(problem.readout(PENALTIES[errors.argmin()]), validation_error=errors.min())
+
+
+class RidgeProblem:
+    """One factorisation of the training rows, which serves every target and every penalty.
+
+    Args:
+        parts: Its rows in parts, of which the last validates. By default that is the last fifth.
+    """
+
+    def __init__(self, readings: Floats, targets: Floats, parts: Sequence[Indices] = ()) -> None:
         if len(readings) < MIN_ROWS:
             raise must(
                 "The number of training rows",
@@ -122,17 +140,32 @@ class RidgeProblem:
             )
         self._mean, self._offset = readings.mean(axis=0), targets.mean(axis=0)
         self.n_fitting = len(readings) - round(VALIDATION_SHARE * len(readings))
-        parts = [
-            _factor(readings[rows], self._mean, targets[rows], self._offset)
-            for rows in (slice(self.n_fitting), slice(self.n_fitting, None))
-        ]
+        self._squares = float(np.square(targets - self._offset).sum()) if parts else 0.0
+        each: Sequence[slice | Indices] = parts or (
+            slice(self.n_fitting),
+            slice(self.n_fitting, None),
+        )
+        triangles = [_factor(readings[r], self._mean, targets[r], self._offset) for r in each]
         # Scaling a column of the design scales that of R, so only the triangles are standardised.
-        whole = parts[0].joined(parts[1])
+        whole = reduce(Triangle.joined, triangles)
         spread = np.linalg.norm(whole.factor[1:, 1:], axis=0) / np.sqrt(len(readings))
         self._varies = _varies(readings, self._mean, spread)
         self._scale = np.where(self._varies, spread, 1.0)
         gains = np.r_[1.0, self._varies / self._scale]
-        self._fitting, self._held_out, self._whole = (t.scaled(gains) for t in (*parts, whole))
+        self._parts, self._whole = [t.scaled(gains) for t in triangles], whole.scaled(gains)
+        self._fitting, self._held_out = self._without(len(each) - 1), self._parts[-1]
+
+    def _without(self, part: int) -> Triangle:
+        return reduce(Triangle.joined, [*self._parts[:part], *self._parts[part + 1 :]])
+
+    def crossed_errors(self) -> Floats:
+        """For each penalty, the squared error on every part of a fit to the others."""
+        errors = sum(
+            Spectrum(self._without(index)).errors(part, PENALTIES).sum(axis=1)
+            - np.square(part.projected).sum()
+            for index, part in enumerate(self._parts)
+        )
+        return np.asarray(np.maximum(self._squares + errors, 0))
 
     def candidates(self, penalties: Floats = PENALTIES) -> Iterator[Readout]:
         """A readout for each penalty, fitted without the validation rows."""
@@ -152,7 +185,7 @@ class RidgeProblem:
         return Readout(
             mean=self._mean,
             scale=self._scale,
-            weights=np.where(self._varies[:, None], coefficients[1:], 0.0),
+            weights=np.where(self._varies[:, None], coefficients[1:] / self._scale[:, None], 0.0),
             intercept=coefficients[0] + self._offset,
             penalty=np.broadcast_to(penalty, self._offset.shape).astype(np.float64),
             _rows=rows,

@@ -5,29 +5,36 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
 from rcsub._base.arrays import Floats
+from rcsub._base.errors import must
 from rcsub._devices.drive import Drive
-from rcsub._readout.columns import in_order
+from rcsub._devices.states import text
+from rcsub._readout.columns import as_table, in_order, require_units, units_of
 from rcsub._readout.features import Features
+from rcsub._readout.pooling import Pool, example_edges, pooled
 from rcsub._readout.ridge import Triangle
 
 
 @dataclass(frozen=True, eq=False)
 class Readout:
-    """y = ((x - mean) / scale) @ weights + intercept, for features x.
+    """y = (x - mean) @ weights + intercept, for features x.
 
     Attributes:
-        mean, scale: Of each feature, over the training rows.
-        weights: Shape (feature, output), for standardised features.
+        mean, scale: The mean and standard deviation of each feature, over the training rows.
+        weights: Shape (feature, output). The penalty acted on them multiplied by `scale`.
         intercept, penalty: One for each output.
         features: How x is made from the readings. By default it is the readings.
-        nodes: The readings' names, if they had any.
+        nodes, units, outputs: Names and units of the readings, and names of the outputs, if any.
         among_more: Whether they were picked from more.
         origin: The substrate and seed that gave them, if known.
         input_range: If the input follows the readings, the values that it sees as -1 and 1.
+        pool: For a classifier, how an example's rows become one. Its outputs are then the classes.
+        recipe: The options with which its training rows were imported, if they were.
+        validation_error: The mean squared error of its cross-validation, if it had one.
     """
 
     mean: Floats
@@ -41,6 +48,11 @@ class Readout:
     input_range: tuple[Floats, Floats] | None = None
     origin: Any = None
     flat: bool = False
+    units: tuple[str, ...] | None = None
+    outputs: tuple[str, ...] | None = None
+    pool: Pool | None = None
+    recipe: dict[str, Any] | None = None
+    validation_error: float | None = None
     _rows: Triangle | None = field(default=None, repr=False)
 
     @property
@@ -56,7 +68,7 @@ class Readout:
 
     def __call__(self, features: Floats) -> Floats:
         """Map features, one row or many, to outputs."""
-        return (features - self.mean) @ (self.weights / self.scale[:, None]) + self.intercept
+        return (features - self.mean) @ self.weights + self.intercept
 
     def predict(self, states: xr.Dataset | ArrayLike) -> xr.DataArray:
         """Return an output for every row: (time, output), or (time,) for a flat target.
@@ -73,6 +85,9 @@ class Readout:
         else:
             names = self.nodes and tuple(self.columns)
             readings = in_order(states, names, self._width, "The states", self.among_more)
+        if self.nodes and self.units and (units := units_of(states)):
+            found = dict(zip(as_table(states, "The states")[1] or (), units, strict=False))
+            require_units(found, dict(zip(self.nodes, self.units, strict=True)), "training")
         if self.origin and origin_of(dataset) not in (None, self.origin):
             warnings.warn(
                 "These states come from another device than the readout was fitted on. "
@@ -84,7 +99,61 @@ class Readout:
             self.features(readings, coords["trial"].values if "trial" in coords else None)
         )
         outputs = xr.DataArray(values, coords, ("time", "output"), name="prediction")
+        outputs = outputs.assign_coords(output=text(self.outputs)) if self.outputs else outputs
         return outputs.squeeze("output") if self.flat else outputs
+
+    def classify(self, states: xr.Dataset | ArrayLike) -> xr.Dataset:
+        """Return each example's `label`, and its `score` for every class. The largest score wins.
+
+        The examples are trials, or rows if they were so in training.
+        """
+        if self.pool is None:
+            raise must("The readout", "be a classifier", "fitted to a series", "Use predict")
+        outputs = self.predict(states)
+        trial = outputs["trial"].values if "trial" in outputs.coords else None
+        edges = example_edges(self.pool, trial, len(outputs))
+        scores, classes = pooled(outputs.values, self.pool, edges), text(self.output_names)
+        return xr.Dataset(
+            {
+                "label": ("example", classes[scores.argmax(axis=1)]),
+                "score": (("example", "class"), scores),
+            },
+            {"class": classes}
+            | ({} if trial is None else {"trial": ("example", trial[edges[:-1]])}),
+        )
+
+    def table(self) -> pd.DataFrame:
+        """A row for each term: an output is the sum of weight × (term - mean).
+
+        The first term is the constant 1. Where there are columns `centre` and `spread`, every
+        value that enters a term, whatever its age, is (reading - centre) / spread.
+        """
+        table = {
+            "term": ["1", *self.features.names(self.columns)],
+            "mean": np.r_[0, self.mean],
+        }
+        if self.features.centre is not None or self.input_range is not None:
+            centre, spread = np.zeros(self._width), np.ones(self._width)
+            if self.input_range is not None:
+                low, high = self.input_range
+                centre[-len(low) :], spread[-len(low) :] = (high + low) / 2, (high - low) / 2
+            if self.features.centre is not None and self.features.spread is not None:
+                centre, spread = (
+                    centre + spread * self.features.centre,
+                    spread * self.features.spread,
+                )
+            others = np.full(len(self.mean) - self._width, np.nan)
+            table |= {
+                "centre": np.r_[np.nan, centre, others],
+                "spread": np.r_[np.nan, spread, others],
+            }
+        weights = np.vstack([self.intercept, self.weights]).T
+        names = (f"weight {name}" for name in self.output_names)
+        return pd.DataFrame(table | dict(zip(names, weights, strict=True)))
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return self.outputs or tuple(map(str, range(len(self.intercept))))
 
     @property
     def _n_inputs(self) -> int:

@@ -35,3 +35,23 @@ def stratified_order(targets: Floats, share: float) -> Indices:
         )
     rank = np.argsort(np.argsort(lateness, kind="stable"))
     return np.argsort(rank >= len(targets) - round(share * len(targets)), kind="stable")
+
+
+def folds_of(targets: Floats, groups: Indices | None, count: int) -> Indices:
+    """Number each example's fold from 0 to `count` - 1.
+
+    With groups, each fold holds whole ones. Otherwise it holds its share of every class, as one
+    stretch, so that examples that were measured one after another stay together.
+    """
+    if groups is not None:
+        _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        fold, filled = np.empty(len(sizes), np.intp), np.zeros(count)
+        for largest in np.argsort(-sizes, kind="stable"):
+            fold[largest] = filled.argmin()
+            filled[fold[largest]] += sizes[largest]
+        return fold[group]
+    classes = np.unique(targets, axis=0, return_inverse=True)[1].ravel()
+    order, dealt = np.argsort(classes, kind="stable"), np.arange(len(classes)) % count
+    folds = np.empty(len(classes), np.intp)
+    folds[order] = dealt[np.lexsort((dealt, classes[order]))]
+    return folds

@@ -16,8 +16,9 @@ from rcsub._io.clocks import is_clock
 from rcsub._io.field import Contents
 from rcsub._io.objects import fields_in
 from rcsub._io.select import select, select_one
+from rcsub._io.series import as_labels
 from rcsub._recordings import clock
-from rcsub._recordings.series import Roles, Series
+from rcsub._recordings.series import TEXT_ROLES, Roles, Series
 
 _ENOUGH_ROWS = 100_000
 _COPY = 0.9999
@@ -26,12 +27,14 @@ _COPY = 0.9999
 
 def recording(
     states: ArrayLike,
-    input: ArrayLike,
+    input: ArrayLike | None = None,
     *,
     target: ArrayLike | None = None,
     time: ArrayLike | None = None,
     rate: float | None = None,
     trial: ArrayLike | None = None,
+    classes: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     input_range: tuple[float, float] | None = None,
     citation: str | None = None,
     licence: str | None = None,
@@ -43,10 +46,15 @@ def recording(
         input, target: Shape (time,) or (time, channel).
         time: Seconds, for each row. Or give `rate`, in rows a second.
         trial: A label for each row, if the rows are trials laid end to end.
+        classes: The class of each row, or of each trial. With them the input may be left out.
+        groups: Likewise, what must be held out together, such as a speaker's examples.
         input_range: The input values that simulated substrates see as -1 and 1. By default, the
             extremes of the training rows.
         citation, licence: Stored with the data.
     """
+    if classes is None and (input is None or groups is not None):
+        thing = "The input" if groups is None else "The list of classes"
+        raise must(thing, "be given", "missing", "Only examples with classes need no input")
     roles: Roles = {}
     notes: list[str] = []
     for role, values in {"states": states, "input": input, "target": target, "time": time}.items():
@@ -61,11 +69,20 @@ def recording(
     labels = None if trial is None else np.asarray(trial)
     if labels is not None:
         require_rows(labels, len(roles["states"]), "The trial")
+    each, texts = trial_slices(labels, len(roles["states"])), dict[str, int]()
+    for role, given in zip(TEXT_ROLES, (classes, groups), strict=True):
+        if given is not None:
+            numbers = [texts.setdefault(name, len(texts)) for name in as_labels(given, role)]
+            counts = [rows.stop - rows.start for rows in each] if len(numbers) == len(each) else 1
+            roles[role] = Series(np.repeat(numbers, counts)[:, None].astype(float), [role], [""])
+            require_rows(roles[role].values, len(roles["states"]), f"The list of {role}")
     trials = [
         {role: series.with_values(series.values[rows]) for role, series in roles.items()}
-        for rows in trial_slices(labels, len(roles["states"]))
+        for rows in each
     ]
-    return assemble(trials, rate, input_range, notes, citation=citation, licence=licence)
+    return assemble(
+        trials, rate, input_range, notes, list(texts), citation=citation, licence=licence
+    )
 
 
 def assemble(
@@ -73,16 +90,20 @@ def assemble(
     rate: float | None,
     input_range: tuple[float, float] | None,
     notes: list[str],
+    texts: Sequence[str],
     **attributes: Any,
 ) -> xr.Dataset:
+    """`texts` are the labels for which the series of classes and groups hold numbers."""
     joined = {
         role: series.with_values(np.concatenate([trial[role].values for trial in trials]))
         if len(trials) > 1
         else series
         for role, series in trials[0].items()
     }
-    input = joined["input"] = _driven(joined["input"], notes)
+    if "input" in joined:
+        joined["input"] = _driven(joined["input"], notes)
     states = _live(joined["states"], notes)
+    input = joined.get("input", states.columns([0]))  # without one, a stand-in that is dropped
     notes += _suspects(states, joined)
     seconds = clock.one_clock(trials, rate)
     notes += clock.remarks(trials)
@@ -108,7 +129,10 @@ def assemble(
         if role in joined:
             dataset.coords[f"{role}_name"] = (dim, text(joined[role].labels))
             dataset.coords[f"{role}_units"] = (dim, text(joined[role].units))
-    return dataset
+    for role, name in zip(TEXT_ROLES, ("label", "group"), strict=True):
+        if role in joined:
+            dataset.coords[name] = "time", text(texts)[joined[role].values[:, 0].astype(np.intp)]
+    return dataset if "input" in joined else dataset.drop_dims("channel")
 
 
 def _listed(labels: Sequence[str]) -> str:
@@ -157,7 +181,7 @@ def _suspects(states: Series, roles: Roles) -> list[str]:
             notes.append(
                 f"{_listed(copies)}: a copy of the {role}, which --exclude would leave out"
             )
-    for series in (states, roles["input"]):
+    for series in (states, *([roles["input"]] if "input" in roles else [])):
         if clocks := [
             n for n, x in zip(series.labels, series.values.T, strict=True) if is_clock(x)
         ]:

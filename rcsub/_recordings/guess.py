@@ -162,6 +162,7 @@ class _Roles:
         said = "No name says which column is the drive, so the roles cannot be told."
         said += f" The clock may be {timed.strip()}." if clock else ""
         said += f" {_CHOOSE}"
+        said += " If a column holds classes, name it with --classes, and no drive is needed."
         if any(len(field.shape) > 2 for field in free):
             said += " If an axis counts trials, add --trials axis:N."
         return said

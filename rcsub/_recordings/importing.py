@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import xarray as xr
@@ -25,7 +25,7 @@ from rcsub._recordings.file_names import NamedDrive
 from rcsub._recordings.gaps import Gaps
 from rcsub._recordings.picking import Picker, require_series
 from rcsub._recordings.resampling import Binning, Resampling
-from rcsub._recordings.series import Fold, Roles, Series, aligned
+from rcsub._recordings.series import TEXT_ROLES, Fold, Roles, Series, aligned
 from rcsub._recordings.trials import Trials
 
 
@@ -35,6 +35,8 @@ def import_recording(
     input: Selector | Path | None = None,
     states: Selector,
     target: Selector | Path | None = None,
+    classes: Selector | Path | None = None,
+    groups: Selector | Path | None = None,
     time: Selector | None = None,
     rate: float | None = None,
     exclude: Selector = (),
@@ -74,30 +76,15 @@ def import_recording(
         if key not in ("files", "show_progress") and value is not None
     }
     _require_coherent(recipe)
-    notes: list[str] = []
-    given = {role: recipe[role] for role in _ROLES if role in recipe}
-    gaps, folding = Gaps(fill or 0, interpolate), fold is not None
-    counts_rows = rate is None and each != "step"
-    picker = Picker(given, exclude, _row_slice(rows), gaps, counts_rows, folding, notes)
-    job = _Import(
-        Reader(sheet, decimal, encoding),
-        picker,
-        Trials(trials, each == "trial" and _is_one_file(files), picker.selectors, notes),
-        each,
-        transpose,
-        None if input_from_name is None else NamedDrive(input_from_name),
-        None if bin is None else Binning(bin, start or 0.0),
-        None if resample is None else Resampling(resample, start, interpolate),
-        None if fold is None else Fold(fold, fold_offset, fold_nodes),
-    )
-    joined = job.trials_of(job.sources(files, allow_gaps, show_progress))
-    offsets = {"input": input_offset, "target": target_offset}
-    samples_a_step = (fold or 1) * ((each != "step" and picker.rows.step) or 1)
+    job = _Import.of(files, recipe)
+    joined = job.roles(files, show_progress)
+    samples_a_step = (fold or 1) * ((each != "step" and job.picker.rows.step) or 1)
     return assemble(
-        [aligned(roles, offsets, notes) for roles in joined],
+        joined,
         rate and rate / samples_a_step,
         input_range,
-        notes,
+        job.picker.notes,
+        list(job.picker.texts),
         recipe=recipe,
         files=_by_name(job.digests) or None,
         citation=citation,
@@ -105,10 +92,17 @@ def import_recording(
     )
 
 
-_ROLES = ("states", "input", "target", "time", "labels")
+def read_trials(files: Any, recipe: Mapping[str, Any]) -> list[Roles]:
+    """The series of each trial by the options in `recipe`, with no channel dropped."""
+    return _Import.of(files, recipe).roles(files, False)
+
+
+_ROLES = ("states", "input", "target", "time", "labels", *TEXT_ROLES)
 
 _NEEDS = {
     "target_offset": ("target",),
+    "groups": ("classes",),
+    "input_range": ("input", "input_from_name"),
     "fold_offset": ("fold",),
     "fold_nodes": ("fold",),
     "resample": ("time",),
@@ -132,18 +126,56 @@ class _Import:
     trials: Trials
     each: str | None
     transpose: bool
+    allow_gaps: bool
+    offsets: dict[str, int | None]
     named_drive: NamedDrive | None
     binning: Binning | None
     resampling: Resampling | None
     fold: Fold | None
     digests: dict[Path, str] = field(default_factory=dict)
 
-    def sources(self, files: Any, allow_gaps: bool, show_progress: bool) -> Iterator[Contents]:
+    @classmethod
+    def of(cls, files: Any, recipe: Mapping[str, Any]) -> Self:
+        get, each, interpolate = recipe.get, recipe.get("each"), bool(recipe.get("interpolate"))
+        picker = Picker(
+            {role: recipe[role] for role in _ROLES if role in recipe},
+            get("exclude", ()),
+            _row_slice(get("rows")),
+            Gaps(get("fill", 0), interpolate),
+            counts_rows="rate" not in recipe and each != "step",
+            must_be_even="fold" in recipe,
+            notes=[],
+        )
+        expected = each == "trial" and _is_one_file(files)
+        return cls(
+            Reader(get("sheet"), get("decimal"), get("encoding")),
+            picker,
+            Trials(get("trials"), expected, picker.selectors, picker.notes),
+            each,
+            get("transpose", False),
+            get("allow_gaps", False),
+            {role: get(f"{role}_offset") for role in ("input", "target")},
+            NamedDrive(recipe["input_from_name"]) if "input_from_name" in recipe else None,
+            Binning(recipe["bin"], get("start", 0.0)) if "bin" in recipe else None,
+            Resampling(recipe["resample"], get("start"), interpolate)
+            if "resample" in recipe
+            else None,
+            Fold(recipe["fold"], get("fold_offset", 0), get("fold_nodes"))
+            if "fold" in recipe
+            else None,
+        )
+
+    def roles(self, files: Any, show_progress: bool) -> list[Roles]:
+        trials = self.trials_of(self.sources(files, show_progress))
+        self.picker.require_one_rate()
+        return [aligned(roles, self.offsets, self.picker.notes) for roles in trials]
+
+    def sources(self, files: Any, show_progress: bool) -> Iterator[Contents]:
         if _is_in_memory(files):
             yield Contents.of(fields_in("", files)).named("The data")
             return
         paths = many.gather([files] if isinstance(files, str | os.PathLike) else files)
-        self.picker.notes += _check_files(paths, self.each, allow_gaps)
+        self.picker.notes += _check_files(paths, self.each, self.allow_gaps)
         if self.named_drive and self.each == "step":
             self.named_drive.require_counter(paths)
         with progress("Reading", len(paths), show_progress and len(paths) > 1) as advance:
@@ -214,6 +246,7 @@ class _Import:
             raise must(f"With --bin, the {min(own)}", "be in another file", "not found", remedy)
         steps = len(self._outside("input", [])) if "input" in picker.outside else 0
         time, electrode, selectors["states"] = selectors.pop("time", ""), selectors["states"], ":"
+        picker.counts_bins = True
         return binning.apply(spikes, time, electrode, steps, picker.notes)
 
     def _outside(self, role: str, trials: list[Roles]) -> Series:
@@ -267,8 +300,8 @@ def _require_coherent(recipe: Mapping[str, Any]) -> None:
         raise must("--each", "be step, node or trial", repr(each), "Say what one file holds")
     if "labels" in given and each != "step":
         raise must("--each", "be step for --labels to name the nodes", each, "Leave out --labels")
-    if not given & {"input", "input_from_name"}:
-        remedy = "Name its column or file with --input, or take it from --input-from-name"
+    if not given & {"input", "input_from_name", "classes"}:
+        remedy = "Give --input or --input-from-name; only examples with --classes need none"
         raise must("The input", "be given", "missing", remedy)
     for key in sorted(given):
         if (needs := _NEEDS.get(key)) and not given & set(needs):

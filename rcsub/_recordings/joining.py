@@ -8,7 +8,7 @@ import numpy as np
 
 from rcsub._base.errors import must
 from rcsub._io.units import ratio, split_unit
-from rcsub._recordings.series import Fold, Roles, Series
+from rcsub._recordings.series import TEXT_ROLES, Fold, Roles, Series
 
 
 def match_channels(pieces: dict[str, Roles], notes: list[str], whole: bool) -> None:
@@ -148,6 +148,8 @@ def share_out(series: Series, role: str, trials: list[Roles], fold: Fold | None)
     parts = [series.values] * len(trials)
     if lengths := next((n for n in (steps, samples) if sum(n) == len(series)), None):
         parts = np.split(series.values, np.cumsum(lengths)[:-1])
+    elif role in TEXT_ROLES and len(series) == len(trials):  # one label a trial
+        parts = [np.tile(label, (n, 1)) for label, n in zip(series.values, steps, strict=True)]
     elif len(trials) > 1 and {len(series)} not in (set(steps), set(samples)):
         raise must(
             f"The length of the {role}",

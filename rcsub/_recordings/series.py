@@ -74,6 +74,9 @@ class Series:
 Roles: TypeAlias = dict[str, Series]
 """The series of one trial: "states", "input", and perhaps "target" and "time"."""
 
+TEXT_ROLES = ("classes", "groups")
+"""Further roles, whose series hold the numbers of labels."""
+
 
 @dataclass(frozen=True)
 class Fold:
@@ -134,7 +137,11 @@ class Fold:
         folded = {"states": self.into_nodes(roles["states"], notes)}
         for role, series in roles.items():
             if role != "states" and len(series) == len(roles["states"]):
-                folded[role] = self.starts(series) if role == "time" else self.held(series, role)
+                folded[role] = (
+                    self.starts(series)
+                    if role in ("time", *TEXT_ROLES)
+                    else self.held(series, role)
+                )
         return roles | folded
 
 

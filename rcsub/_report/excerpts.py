@@ -10,7 +10,9 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from rcsub._ranking.tables import Table, TableRow
+from rcsub._report.confusion import confusion_figure
 from rcsub._report.figures import Styles, short
+from rcsub._report.free_runs import error_figure, orbit_figure, spectrum_figure
 from rcsub._report.style import new_figure, plain
 from rcsub._store.records import StudyRecord
 from rcsub._store.store import Store
@@ -28,6 +30,13 @@ def excerpt_figures(
     if parts == "delays" and any(row.competes for row in rows):
         caption = f"r² against delay: the median of up to {_MOST_RUNS} runs."
         yield "memory curves", caption, _memory_curves(store, rows, styles)
+    elif typical and "confusion" in typical[0][1]:
+        caption = "The share of each class's test examples that got each name, over a row's runs."
+        yield (
+            "confusion",
+            caption,
+            confusion_figure([(r, _confusion(store, r)) for r in rows], styles),
+        )
     elif typical:
         caption = "Prediction (colour) and target (black) on test rows, in a run near the median."
         yield (
@@ -35,6 +44,16 @@ def excerpt_figures(
             caption,
             _panels(typical, styles, partial(_draw_prediction, free=parts == "starts")),
         )
+    if typical and "error" in typical[0][1]:
+        caption = (
+            "The median over the starts, in a run near the median. A run that strays is ended."
+        )
+        yield "error over time", caption, error_figure(typical, styles)
+    if typical and "orbit" in typical[0][1]:
+        caption = "The end of a long free run (colour) over the signal (grey), in the same runs."
+        yield "attractors", caption, orbit_figure(typical, styles)
+        caption = "The first channel's power in that long free run, and in the signal (grey)."
+        yield "spectra", caption, spectrum_figure(typical, styles)
     if traces and (devices := [pair for pair in typical if pair[0].competes]):
         caption = "Six readings of each device on the first test rows, standardised."
         yield "state traces", caption, _panels(devices, styles, _draw_traces)
@@ -45,6 +64,13 @@ def _nearest_to_median(row: TableRow) -> list[str]:
     ids, scores = [run for search in row.record.runs for run in search], row.scores.ravel()
     order = np.argsort(np.abs(scores - np.nanmedian(scores)))
     return [ids[i] for i in order if np.isfinite(scores[i])]
+
+
+def _confusion(store: Store, row: TableRow) -> xr.DataArray:
+    """Summed over every search or fold of the first few seeds."""
+    ids = np.array(row.record.runs).T[np.isfinite(row.scores.T)][: _MOST_RUNS * len(row.scores)]
+    each = [store.get(f"runs/{run}")["confusion"] for run in ids]
+    return sum(each[1:], each[0])
 
 
 def _panels(runs: list[tuple[TableRow, xr.Dataset]], styles: Styles, draw: Any) -> Figure:

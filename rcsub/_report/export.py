@@ -9,6 +9,7 @@ from pylatexenc.latexencode import unicode_to_latex
 from rcsub._ranking.tables import Table
 from rcsub._report import wording
 from rcsub._store.records import StudyRecord
+from rcsub._tasks.generation import CLIMATE
 
 _AT_MOST_A_LINE = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 
@@ -29,6 +30,7 @@ def dataframe(study: StudyRecord, tables: Sequence[Table]) -> pd.DataFrame:
             "low": row.low,
             "high": row.high,
             **wording.medians(study, row),
+            **{key: row.details[key] for key in CLIMATE if key in row.details},
             "own_noise_conditions": row.record.own_noise,
             "failed": row.failed,
             "no_echo": row.no_echo,
@@ -53,7 +55,7 @@ def every_score(study: StudyRecord, tables: Sequence[Table]) -> pd.DataFrame:
             "snr": table.snr,
             "contender": row.record.contender,
             "features": row.record.features,
-            "search": search,
+            "fold" if study.folds else "search": search,
             "seed": study.seeds[index],
             **{c.key("score"): scores[search, index] for c, scores in row.scores_by.items()},
             "run": run,
@@ -69,7 +71,7 @@ def every_score(study: StudyRecord, tables: Sequence[Table]) -> pd.DataFrame:
 def as_csv(frame: pd.DataFrame) -> str:
     def inert(cell: object) -> object:
         formula = isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell)
-        return f"'{cell}" if formula else cell
+        return f"'{cell}" if formula and not re.fullmatch(r"-[\d.]+", str(cell)) else cell
 
     words = {key: frame[key].map(inert) for key in frame.select_dtypes(exclude="number")}
     return str(frame.assign(**words).to_csv(index=False, lineterminator="\n"))

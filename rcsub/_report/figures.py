@@ -31,14 +31,16 @@ class Styles:
         self._variants: dict[str, list[str]] = defaultdict(list)
         for family, label in dict.fromkeys((row.family, row.contender) for row in rows):
             self._variants[family].append(label)
+        self._yardsticks = list(
+            dict.fromkeys(r.contender for r in study.rows[::-1] if not r.ranked)
+        )
 
     def colour(self, row: TableRow) -> str:
         return self._colours[row.record.family] if row.competes else GREY
 
     def line(self, row: TableRow) -> dict[str, Any]:
-        variant = (
-            self._variants[row.record.family].index(row.record.contender) if row.competes else 1
-        )
+        like = self._variants[row.record.family] if row.competes else ["", *self._yardsticks]
+        variant = like.index(row.record.contender)
         return {"color": self.colour(row), "linestyle": _DASHES[variant % len(_DASHES)]}
 
 

@@ -73,9 +73,10 @@ def description(spec: str) -> dict[str, Any]:
         found |= {"readings": model.n_readings, "presets": presets}
         found |= {"own_noise": operating_conditions(model), "starts": model.starting_points()}
     if issubclass(cls, Task):
-        better = "higher" if cls.metric.higher_is_better else "lower"
-        found |= {"metric": f"{cls.metric.name}, {better} is better"}
-        found |= {"baseline": cls.baseline.description}
+        task = model if isinstance(model, Task) else cls
+        better = "higher" if task.metric.higher_is_better else "lower"
+        found |= {"metric": f"{task.metric.name}, {better} is better"}
+        found |= {"baseline": task.baseline.description}
     return found
 
 
@@ -91,7 +92,7 @@ def _parameters(cls: type[Model], model: Model | None) -> list[dict[str, Any]]:
     values |= model.parameters if model else {}
     if isinstance(model, Task) and model.lengths:
         values |= model.split._asdict()
-    searched = model.search_space() if isinstance(model, Substrate) else {}
+    searched = model.search_space() if isinstance(model, Substrate | Task) else {}
     idle = model.idle_parameters() if isinstance(model, Substrate) else {}
     inherited = {*Substrate.model_fields, *Task.model_fields}
     own = [

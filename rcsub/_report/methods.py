@@ -54,11 +54,20 @@ def _data(study: StudyRecord, tables: Sequence[Table]) -> str:
             lost = delay - lengths["washout"]
             cost = f", which used up {lost} of the training examples" if lost > 0 else ""
             sentences.append(f"Its delays ran to {delay}{widest}{cost}.")
+        if record.task.parameters.get("climate"):
+            sentences.append(
+                f"One free run of {lengths['climate']} steps was compared with the signal, channel "
+                "by channel, by the Kolmogorov distance between their distributions and the "
+                "Hellinger distance between their power spectra."
+            )
         if redraws := max(row.redraws for t in tables if t.task == label for row in t.rows):
             sentences.append(f"{redraws} of its input series diverged and had to be redrawn.")
     sentences += dict.fromkeys(f"In {r.contender}, {said}." for r in rows for said in r.remarks)
     if any(record.metric.name in ("NMSE", "NRMSE") for record in study.tasks.values()):
         sentences.append("NMSE is the mean squared error over the target's variance.")
+    if (test := study.settings.get("test_on")) is not None:
+        tested = test if isinstance(test, str) else f"its trials {listed(test)}, counted from 0"
+        sentences.append(f"The test examples of the recording were those of {tested}.")
     drawn = any(row.drawn for row in rows)
     sentences += dict.fromkeys(way.describe_data(drawn) for way in ways.values())
     return " ".join(filter(None, sentences))
@@ -67,9 +76,12 @@ def _data(study: StudyRecord, tables: Sequence[Table]) -> str:
 def _readout(study: StudyRecord) -> str:
     settings = study.settings
     penalty = (
-        f"The penalty was chosen on the last {VALIDATION_SHARE:.0%} of the training rows (of "
-        "each class in a classification, and by free runs in a closed loop), and the readout was "
-        "then refitted on all of them."
+        f"The penalty was chosen on the last {VALIDATION_SHARE:.0%} of the training rows (by "
+        "free runs in a closed loop, and by five folds of the examples in a classification), and "
+        "the readout was then refitted on all of them."
+        if study.restarts
+        else f"The penalty was chosen on the last {VALIDATION_SHARE:.0%} of the training rows, and "
+        "the readout was then refitted on all of them."
         if settings["ridge"] is None
         else f"The penalty was fixed at {settings['ridge']:g}."
     )
@@ -151,8 +163,17 @@ def _tuning(study: StudyRecord) -> str:
         "Gaussian process. "
         f"A trial was scored on {TUNING_SEEDS} seeds other "
         "than the reported ones, on the last quarter of the training rows; no test row was used. "
+        + wording.said(
+            (
+                any(key.startswith("task.") for row in study.rows for c in row.chosen for key in c),
+                "The noise on a closed loop's teacher was tuned too, and yardsticks chose theirs "
+                "from a few levels. ",
+            )
+        )
         + (
-            f"The search was made {searches} times."
+            "Each fold had a search of its own."
+            if study.folds
+            else f"The search was made {searches} times."
             if searches > 1
             else "The search was made once, so the intervals leave out its luck."
         )

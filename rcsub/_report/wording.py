@@ -11,6 +11,7 @@ from rcsub._ranking.statistics import FEWEST_SEARCHES
 from rcsub._ranking.tables import Table, TableRow
 from rcsub._readout.measurement import Condition
 from rcsub._store.records import StudyRecord
+from rcsub._tasks.generation import CLIMATE
 
 BESIDE = {
     Condition.IDEAL: "ideal",
@@ -19,7 +20,7 @@ BESIDE = {
 }
 """The column of each condition beside the judged one."""
 
-NUMERIC = ("#", "width", "terms", "median", *BESIDE.values())
+NUMERIC = ("#", "width", "terms", "median", *BESIDE.values(), *CLIMATE)
 """The columns that are aligned to the right."""
 
 
@@ -101,6 +102,7 @@ def _cells(table: Table, row: TableRow) -> dict[str, str]:
         "median": number(row.median),
         "interval": f"{number(row.low)} to {number(row.high)}".replace("failed to failed", "-"),
         **{BESIDE[c]: number(row.median_by.get(c)) for c in table.conditions if c in BESIDE},
+        **{key: _share(row.details.get(key)) for key in CLIMATE if _climate(table)},
         "vs next": row.versus_next or "",
     }
     if not any("terms" in other.details for other in table.rows):
@@ -108,11 +110,28 @@ def _cells(table: Table, row: TableRow) -> dict[str, str]:
     return found | {f"vs {name}": row.versus.get(name, "") for name in table.rows[0].versus}
 
 
+def _share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def _climate(table: Table) -> list[str]:
+    """What the columns of the climate mean, if the table has them."""
+    halves = (row.details for row in table.rows if f"{CLIMATE[0]}_of_halves" in row.details)
+    if not (details := next(halves, None)):
+        return []
+    apart = " and ".join(_share(details[f"{key}_of_halves"]) for key in CLIMATE)
+    return [
+        f"{listed(CLIMATE)}: how far a long free run's lie from the signal's, from 0 to 1; the "
+        f"signal's own halves differ by {apart}"
+    ]
+
+
 def footnotes(table: Table, *, every_search: bool = True) -> list[str]:
     notes = []
     for row in table.rows:
         remarks = (*_remarks(table, row, every_search), *row.notes)
         notes += [f"{row.record.contender}: {note}" for note in remarks]
+    notes += _climate(table)
     if Condition.OWN_NOISE in table.conditions:
         notes += _own_noise(table)
     if redraws := max(row.redraws for row in table.rows):
@@ -136,14 +155,14 @@ def _own_noise(table: Table) -> list[str]:
 
 def _remarks(table: Table, row: TableRow, every_search: bool) -> list[str]:
     record = row.record
-    if not row.competes:
-        return [record.description + (_shape(row.details) if record.tested else "")]
     remarks = [
-        (f"tuned (search {index + 1}) to " if len(record.chosen) > 1 else "tuned to ")
+        (f"tuned ({table.repeat} {index + 1}) to " if len(record.chosen) > 1 else "tuned to ")
         + ", ".join(f"{key}={_chosen(value)}" for key, value in chosen.items())
         for index, chosen in enumerate(record.chosen)
         if every_search or len(record.chosen) == 1
     ]
+    if not row.competes:
+        return [record.description + (_shape(row.details) if record.tested else ""), *remarks]
     if record.at_edge:
         remarks.append(f"at the edge of its search range: {', '.join(record.at_edge)}")
     if record.measured and table.floor is not None:
@@ -159,12 +178,14 @@ def _shape(details: Mapping[str, float]) -> str:
     """What a yardstick's validation rows chose, as medians over its runs."""
     forms = {
         "taps": "{:g} inputs",
+        "stretches": "{:g} stretches",
         "stride": "{:g} steps apart",
         "product_taps": "products of {:g}",
         "degree": "degree {:g}",
     }
     parts = [form.format(details[key]) for key, form in forms.items() if key in details]
-    return f" ({', '.join(parts)})" if parts and parts != ["1 inputs"] else ""
+    parts = [{"1 inputs": "1 input", "1 stretches": "1 stretch"}.get(part, part) for part in parts]
+    return f" ({', '.join(parts)})" if parts and parts != ["1 input"] else ""
 
 
 def listed(items: Iterable[object]) -> str:
@@ -174,7 +195,7 @@ def listed(items: Iterable[object]) -> str:
 
 def searches(study: StudyRecord) -> int:
     """How many times the tuning was made; 0 if no contender had anything to tune."""
-    return max(len(row.chosen) for row in study.rows)
+    return max(len(row.chosen) for row in study.rows if row.ranked)
 
 
 def said(*sentences: tuple[object, str]) -> str:

@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self, cast
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from rcsub._base.arrays import Indices
 from rcsub._base.errors import DivergenceError, DrawError
 from rcsub._base.seeds import stream
-from rcsub._devices.drive import Drive
+from rcsub._devices.drive import Drive, trial_slices
 from rcsub._devices.restart import Restart
 from rcsub._readout.features import Features
 from rcsub._readout.fitting import ReadoutSettings
@@ -19,6 +20,7 @@ from rcsub._sources.inputs import TaskInput, TrainingInput
 from rcsub._sources.source import Response, Source
 from rcsub._tasks.base import Task
 from rcsub._tasks.kinds import Observation, Score
+from rcsub._tasks.split import Rows
 
 _MOST_HELD = 3
 """One simulation for each condition of a run."""
@@ -49,11 +51,20 @@ class Run:
         """The source, with its own noise if the measurement has that."""
         return (self.measurement.own_noise and self.source.with_own_noise()) or self.source
 
+    def rows(self, drive: Drive) -> Rows:
+        return self.replicate.input.rows_of(self.task, drive)[0]
+
     def restart(self, drive: Drive) -> Restart | None:
         if not self.measurement.restart:
             return None
-        rows = self.task.task_kind().rows(self.task.split, drive)
-        return Restart(rows.testing.start, rows.washout, self.measurement.mismatch)
+        (split, order), mismatch = self.rows(drive), self.measurement.mismatch
+        if order is None:
+            return Restart(split.testing.start, split.washout, mismatch)
+        tested = sorted(order[split.testing].tolist())
+        starts = (trial.start for trial in trial_slices(drive.trial, len(drive.input)))
+        # A device at rest is ready for the start of a trial, and for no later row.
+        since_rest = tested[0] - max(s for s in starts if s <= tested[0]) if drive.lead_in else 0
+        return Restart(tested[0], max(split.washout, since_rest), mismatch, tuple(tested))
 
     def for_validation(self) -> Self:
         """The same run within its training rows."""
@@ -118,12 +129,11 @@ def _best_score(run: Run, drive: Drive, response: Response) -> tuple[Observation
     keep, *others = run.source.selections(response, width, run.replicate.seed)
     if others:
         trial = run.for_validation()
-        known, input = trial.drive(), cast(TrainingInput, trial.replicate.input)
-        moved = replace(response, readings=input.in_order(response.readings))
+        known = trial.drive()
 
         def loss(keep: Indices) -> float:
             with suppress(DivergenceError):
-                return _fit_and_score(trial, known, moved, keep)[1].loss
+                return _fit_and_score(trial, known, response, keep)[1].loss
             return math.inf
 
         keep = min([keep, *others], key=loss)
@@ -139,6 +149,8 @@ def _fit_and_score(
         kind.fit(seen, run.readout.ridge),
         features=seen.features,
         nodes=tuple(response.labels[index] for index in keep),
+        units=tuple(response.units[index] for index in keep),
+        outputs=None if seen.outputs is None else tuple(seen.outputs),
         among_more=len(keep) < len(response.labels),
         input_range=(np.asarray(drive.low), np.asarray(drive.high))
         if seen.sensor.include_input
@@ -153,7 +165,7 @@ def _fit_and_score(
 def _observe(run: Run, drive: Drive, response: Response, keep: Indices) -> Observation:
     task, seed, asked = run.task, run.replicate.seed, run.measurement
     readings = response.readings[: len(drive.input)]
-    rows = task.task_kind().rows(task.split, drive)
+    rows, ordered = run.replicate.input.rows_of(task, drive)
     training = rows.training
     sensor = Sensor.calibrated(
         readings[training],
@@ -165,16 +177,18 @@ def _observe(run: Run, drive: Drive, response: Response, keep: Indices) -> Obser
     if asked.floor is not None or asked.drift:
         scales = full_scales(readings[training], response.units, response.full_scale)
         sensor = sensor.ranged(scales[keep], asked, seed)
-    drifting = sensor.drifted(np.arange(len(readings)), rows.testing)
+    drifting = sensor.drifted(rows.places(len(readings)), rows.split.testing)
     measured = drifting(readings, drive.scale(drive.input), stream(seed, "measurement"))
     features = Features(run.readout.lags, run.readout.degree).standardised(measured[training])
     return Observation(
         task=task.name,
         metric=task.metric,
         split=task.split,
-        drive=drive,
-        values=features(measured, drive.trial),
-        targets=run.replicate.input.targets(task, drive),
+        drive=ordered,
+        values=rows.ordered(features(measured, drive.trial)),
+        targets=rows.ordered(run.replicate.input.targets(task, drive)),
+        outputs=task.output_names(drive),
+        forecaster=response.forecaster and partial(response.forecaster, len(keep)),
         device=response.device,
         restarted=response.restarted,
         sensor=sensor,

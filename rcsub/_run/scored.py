@@ -28,9 +28,12 @@ class ScoredRun(Job):
 
     def perform(self, shared: RecentResponses) -> Groups:
         run, result = self.run, score(self.run, shared)
+        if result.observation:
+            found = run.task.task_kind().extended(result.score, result.observation)
+            result = replace(result, found=found)
         fields = {
             "contender": str(run.source),
-            "recording": run.replicate.input.fingerprint,
+            **run.replicate.input.run_fields(),
             **run.source.run_fields(),
             "task": run.task.record(),
             "metric": MetricRecord.of(run.task.metric),
@@ -79,16 +82,12 @@ class ScoredRunWithStates(ScoredRun):
 
 
 def _findings(run: Run, result: RunResult) -> dict[str, Any]:
-    drive, response, judged, kind = (
-        result.drive,
-        result.response,
-        result.score,
-        run.task.task_kind(),
-    )
-    assert response is not None
-    rank, rows = judged.readout.rank, kind.rows(run.task.split, drive)
+    drive, response, seen, judged = result.drive, result.response, result.observation, result.score
+    assert response and seen
+    rank, rows, kind = judged.readout.rank, run.rows(drive), run.task.task_kind()
     with np.errstate(all="ignore"):
-        blocks = kind.without_each_block(judged, kind.count_blocks(run.replicate.input.blocks))
+        count = kind.count_blocks(run.replicate.input.blocks)
+        blocks = kind.without_each_block(judged, seen, count)
     found: dict[str, Any] = {
         "score": judged.value,
         "blocks": [value if math.isfinite(value) else None for value in blocks] or None,
@@ -99,7 +98,8 @@ def _findings(run: Run, result: RunResult) -> dict[str, Any]:
         "notes": list(judged.notes),
     }
     if response.starts:
-        forgetting = response.starts.forgetting(response.readings[: rows.testing.start])
+        known = rows.ordered(response.readings)[: rows.split.testing.start]
+        forgetting = response.starts.forgetting(known)
         found |= {"echo_distance": forgetting.distance, "needed_washout": forgetting.washout}
     return found
 
@@ -129,13 +129,14 @@ def _arrays(run: Run, result: RunResult) -> xr.Dataset:
     arrays = xr.Dataset(
         {
             "score": ("part", found.by_target),
-            "weights": (("node", "output"), readout.weights / readout.scale[:, None]),
+            "weights": (("node", "output"), readout.weights),
             "mean": ("node", readout.mean),
             "intercept": ("output", readout.intercept),
             "penalty": ("output", readout.penalty),
             "prediction": (("example", "shown"), found.prediction[shown].copy()),
             "target": (("example", "shown"), found.target[shown].copy()),
             "traces": (("step", "traced"), traces, {"nodes": [readout.columns[i] for i in traced]}),
+            **found.arrays,
         },
         coords={"node": text(features.names(readout.columns)), "part": text(found.labels)},
     )

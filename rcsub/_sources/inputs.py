@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from rcsub._base.arrays import Floats, Indices, digest
 from rcsub._base.errors import UsageError, blaming, must
 from rcsub._base.seeds import stream
-from rcsub._devices.drive import Drive
-from rcsub._store.records import Resampled
+from rcsub._devices.drive import Drive, trial_slices
+from rcsub._store.records import FoldRecord, Resampled
 from rcsub._tasks.base import Task, drew
 from rcsub._tasks.inputs import require_one_channel
+from rcsub._tasks.split import Rows, Split
 
 BLOCKS = 10
 """Into how many blocks the test rows of a fixed or recorded input are cut for an interval."""
@@ -37,6 +39,20 @@ class TaskInput:
     def fingerprint(self) -> str | None:
         """Hash what the task and the seed do not determine."""
         return None
+
+    def run_fields(self) -> dict[str, Any]:
+        """What identifies it in a run's record."""
+        return {"recording": self.fingerprint}
+
+    def order(self, task: Task, drive: Drive) -> Indices | None:
+        """The drive's rows in the order of the task's split; None if they come so."""
+        return None
+
+    def rows_of(self, task: Task, drive: Drive) -> tuple[Rows, Drive]:
+        """Which rows serve what end, and the drive with its rows in that order."""
+        order = self.order(task, drive)
+        ordered = drive if order is None else drive.during(order)
+        return Rows(task.task_kind().rows(task.split, ordered), order), ordered
 
     def drive(self, task: Task, seed: int) -> Drive:
         drive, thing = task.drive(stream(seed, "data")), f"The drive of {task.name}"
@@ -64,14 +80,24 @@ class TaskInput:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RecordedInput(TaskInput):
-    """The input of one trial of a recording, in whatever unit it was measured."""
+    """A recorded input, in whatever unit it was measured.
+
+    Attributes:
+        taken: Its rows in the order of the split, if they do not come so.
+    """
 
     recorded: Drive
+    taken: Indices | None = None
     blocks: int = BLOCKS
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest([self.recorded.fingerprint(), self.recorded.target, self.recorded.drawn_by])
+        drive = self.recorded
+        held = drive.target, drive.drawn_by, drive.group, drive.outputs
+        return digest([drive.fingerprint(), held, self.taken])
+
+    def order(self, task: Task, drive: Drive) -> Indices | None:
+        return self.taken
 
     def drive(self, task: Task, seed: int) -> Drive:
         return self.recorded
@@ -80,9 +106,9 @@ class RecordedInput(TaskInput):
         """The input is mapped onto the task's `input_range`, from the first range that its
         training rows fill: the task's own, the drive's declared one, or else their extremes."""
         if task.input_range is None or drew(task, drive):
-            return task.answer(drive)
+            return _by_trial(task, drive)
         require_one_channel(drive.input, task.name)
-        training = drive.input[task.split.training]
+        training = drive.input[Rows(task.split, self.taken).training]
         least, most = training.min(), training.max()
         if least == most:
             raise must("The input", "vary over the training rows", "constant", "Check its column")
@@ -93,11 +119,11 @@ class RecordedInput(TaskInput):
         low, high = task.input_range
         declared = float(np.min(drive.low)), float(np.max(drive.high))
         if filled(low, high):
-            return task.answer(drive)
+            return _by_trial(task, drive)
 
         def mapped_from(start: float, stop: float) -> Floats:
             mapped = low + (drive.input - start) * (high - low) / (stop - start)
-            return task.answer(replace(drive, input=mapped))
+            return _by_trial(task, replace(drive, input=mapped))
 
         try:
             return mapped_from(*(declared if filled(*declared) else (least, most)))
@@ -107,39 +133,99 @@ class RecordedInput(TaskInput):
             raise
 
 
+def _by_trial(task: Task, drive: Drive) -> Floats:
+    """The targets, of which none follows from another trial's input."""
+    trials = trial_slices(drive.trial, len(drive.input))
+    if len(trials) == 1 or not task.follows_from_input:
+        return task.answer(drive)
+    unknown = (0, task.lookahead), (0, 0)
+    return np.concatenate([np.pad(task.answer(drive.during(rows)), unknown) for rows in trials])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FoldedInput(TaskInput):
+    """Another input, with one fold of its training and test rows as the test."""
+
+    whole: TaskInput
+    fold: FoldRecord
+    resampled: Resampled = "folds"
+
+    @classmethod
+    def each(cls, whole: TaskInput, task: Task, count: int) -> list[tuple[Task, Self]]:
+        """Every fold, with the task at that fold's lengths."""
+        drive = whole.drive(task, 0)
+        folds = (FoldRecord(index=k, count=count, split=task.split) for k in range(count))
+        inputs = [cls(whole=whole, fold=fold, rows=whole.rows) for fold in folds]
+        return [(task.replace(**one._cut(task, drive)[0]._asdict()), one) for one in inputs]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest([self.whole.fingerprint, self.fold.model_dump()])
+
+    def run_fields(self) -> dict[str, Any]:
+        return self.whole.run_fields() | {"fold": self.fold}
+
+    def order(self, task: Task, drive: Drive) -> Indices:
+        split, order = self._cut(task, drive)
+        if split != task.split:
+            remedy = "Leave out --folds, or give every seed the same groups"
+            raise must(f"A fold of {task.name}", "have one size", "another for each seed", remedy)
+        return order
+
+    def drive(self, task: Task, seed: int) -> Drive:
+        return self.whole.drive(self._uncut(task), seed)
+
+    def targets(self, task: Task, drive: Drive) -> Floats:
+        return self.whole.targets(self._uncut(task), drive)
+
+    def _uncut(self, task: Task) -> Task:
+        return task.replace(**Split(*self.fold.split)._asdict())
+
+    def _cut(self, task: Task, drive: Drive) -> tuple[Split, Indices]:
+        task, fold = self._uncut(task), self.fold
+        rows, ordered = self.whole.rows_of(task, drive)
+        targets = rows.ordered(self.whole.targets(task, drive))
+        split, order = task.task_kind().fold(task.split, ordered, targets, fold.index, fold.count)
+        return split, order if rows.order is None else rows.order[order]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TrainingInput(TaskInput):
-    """Another input up to the end of a task's training rows, so that no test row exists."""
+    """Another input within a task's training rows, so that no test row is fitted or scored."""
 
     whole: TaskInput
     task: Task
     seed: int
 
     @cached_property
-    def _head(self) -> Drive:
+    def _known(self) -> tuple[Drive, Indices | None]:
+        """The drive up to its last training row, and the order of those rows."""
         drive = self.whole.drive(self.task, self.seed)
-        rows = self.task.task_kind().rows(self.task.split, drive)
-        return drive.head(rows.training.stop + self.task.lookahead)
+        (split, order), _ = self.whole.rows_of(self.task, drive)
+        order = None if order is None else order[: split.training.stop]
+        rows = split.training.stop if order is None else order.max() + 1
+        return drive.head(rows + self.task.lookahead), order
 
     @cached_property
     def _targets(self) -> Floats:
-        return self.whole.targets(self.task.for_validation(), self._head)
+        return self.whole.targets(self.task.for_validation(), self._known[0])
 
     @cached_property
     def _order(self) -> Indices | None:
-        """Trials are moved before they are driven, so that validation meets what a test would."""
-        split = self.task.for_validation().split
-        return self.task.task_kind().validation_order(split, self._head, self._targets)
+        (drive, first), split = self._known, self.task.for_validation().split
+        targets = Rows(split, first).ordered(self._targets)
+        drive = drive if first is None else drive.during(first)
+        then = self.task.task_kind().validation_order(split, drive, targets)
+        return first if then is None else then if first is None else first[then]
+
+    def order(self, task: Task, drive: Drive) -> Indices | None:
+        return self._order
 
     def drive(self, task: Task, seed: int) -> Drive:
-        return self._head if self._order is None else self._head.reordered(self._order)
+        return self._known[0]
 
     def targets(self, task: Task, drive: Drive) -> Floats:
-        return self.in_order(self._targets)
-
-    def in_order(self, rows: Floats) -> Floats:
-        """Put values that follow the rows of the whole input in the order of this one."""
-        return rows if self._order is None else rows[self._order]
+        return self._targets
 
 
 def require_task_in_range(task: Task, drive: Drive) -> None:

@@ -1,6 +1,7 @@
 """Forecasting by analogues: what followed the training inputs that were most like the present."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rcsub._base.arrays import Floats
 from rcsub._model.model import Model
@@ -33,18 +34,16 @@ class Analogues(Model):
             for index, stride in enumerate(_STRIDES)
         ]
 
-    def readings(self, inputs: Floats, known: int) -> Floats:
-        """Neighbours come from the first `known` rows alone, and so does what followed them.
+    def readings(self, inputs: Floats, known: NDArray[np.bool_]) -> Floats:
+        """Neighbours come from the `known` rows alone, and so does what followed them.
 
         A known row would be its own nearest neighbour, so it looks outside its tenth of them.
         """
         from scipy.spatial import KDTree
 
         rows, count = np.arange(len(inputs)), self.count_neighbours(inputs.shape[1])
-        library, fold = (
-            rows[: max(known - self.horizon, 0)],
-            np.minimum(rows * _FOLDS // known, _FOLDS),
-        )
+        library = np.flatnonzero(known[: -self.horizon] & known[self.horizon :])
+        fold = np.where(known, (known.cumsum() - 1) * _FOLDS // known.sum(), _FOLDS)
         found = np.zeros((len(inputs), len(_STRIDES), count, inputs.shape[1]))
         for index, stride in enumerate(_STRIDES):
             ages = stride * np.arange(_TAPS)

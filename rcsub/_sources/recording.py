@@ -9,6 +9,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
 from rcsub._base.arrays import Floats, Indices, digest
 from rcsub._base.errors import UsageError, blaming, must
@@ -18,11 +19,18 @@ from rcsub._devices.substrate import Substrate
 from rcsub._model.model import ModelRecord
 from rcsub._readout.measurement import Measurement
 from rcsub._registry.saved import restore_unaided
+from rcsub._sources import held_out
 from rcsub._sources.inputs import RecordedInput, TaskInput
+from rcsub._sources.labelled import labelled_input, pool_of
 from rcsub._sources.source import Response, Source
+from rcsub._store.records import Resampled
 from rcsub._tasks.base import Task
+from rcsub._tasks.classify import Classify
+from rcsub._tasks.series import StoredTarget
+from rcsub._tasks.yardsticks import Baseline, Polynomial, Yardstick
 
 _MOST_NOTES = 12
+_CHANCE = Baseline("chance", "the commonest training class, since there is no input", most_taps=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +91,39 @@ class Recording(Source):
         return self.dataset.sizes["node"]
 
     def count_channels(self, task: Task) -> int:
-        return self.dataset.sizes["channel"]
+        return self.dataset.sizes.get("channel", 1)
+
+    def usual_tasks(self) -> list[str]:
+        return [Classify.name] if self._has_classes else []
+
+    def adapted(self, task: Task) -> Task:
+        """Its classes are the target that it holds, unless it holds another."""
+        if isinstance(task, StoredTarget) and self._has_classes and "target" not in self.dataset:
+            task = Classify(**task.given)
+        if self._classified_by(task) and "pool" not in task.given:
+            return task.replace(pool=pool_of(self.dataset))
+        return task
+
+    def yardsticks(self, task: Task) -> list[Yardstick]:
+        if "input" not in self.dataset:
+            return [_CHANCE]
+        by_row = self._classified_by(task) and task.parameters["pool"] == "row"
+        return [Polynomial(), Baseline()] if by_row else super().yardsticks(task)
+
+    def require_drive(self, other: str) -> None:
+        if "input" not in self.dataset:
+            remedy = f"Import it again with --input, or leave out {other}"
+            raise must(f"The input of {self}", f"be there to drive {other}", "missing", remedy)
+
+    def tested_on(self, test: Source | Sequence[int]) -> Source:
+        if isinstance(test, Source) and not isinstance(test, Recording):
+            raise must("What is tested on", "be a recording", "a substrate", "Name its folder")
+        with blaming(str(self)):
+            if isinstance(test, Recording):
+                parts = held_out.matched(self.dataset, test.dataset, str(test))
+            else:
+                parts = held_out.parted(self.dataset, test)
+        return HeldOut(held_out.joined(*parts), self.label, parts[0].sizes["time"])
 
     def inputs(self, task: Task, width: int) -> list[tuple[Task, TaskInput]]:
         """One for each trial, or the reason why the recording cannot answer the task."""
@@ -92,20 +132,16 @@ class Recording(Source):
                 f"{task.name} must close a loop around a live device, but {self} is a recording. "
                 "Leave out one of the two."
             )
-        trials = [slice(None)] if kind.by_trial else self.trials()
-        prepare, found = self._examples if kind.by_trial else self._series, []
-        for number, rows in enumerate(trials):
-            with blaming(f"{self}, trial {number}" if len(trials) > 1 else str(self)):
-                resolved, drive, notes = prepare(task, width, rows)
-                input = RecordedInput(
-                    resampled="trials" if len(trials) > 1 else "blocks of test rows",
-                    rows=rows,
-                    notes=notes,
-                    recorded=drive,
-                )
-                input.targets(resolved, drive)
-            found.append((resolved, cast(TaskInput, input)))
-        return found
+        if "input" not in self.dataset and not self._classified_by(task):
+            lack = "missing, since only its classes were imported"
+            raise must(
+                f"The input of {self}", f"be there for {task.name}", lack, "Use --task classify"
+            )
+        found = self._examples(task, width) if kind.by_trial else self._series(task, width)
+        for number, (resolved, input) in enumerate(found):
+            with blaming(self._place(number, len(found))):
+                input.targets(resolved, input.recorded)
+        return list(found)
 
     def respond(self, drive: Drive, seed: int, restart: Restart | None = None) -> Response:
         states = self.dataset
@@ -150,40 +186,100 @@ class Recording(Source):
         return [np.sort(self.dataset["priority"].values.argsort()[:width])]
 
     def sample(self, drive: Drive, washout: int, seed: int) -> tuple[Floats, Floats, int]:
+        self.require_drive("a diagnosis")
         longest = self.dataset.isel(time=max(self.trials(), key=lambda s: s.stop - s.start))
         washout = min(washout, longest.sizes["time"] // 10)
         return longest["states"].values, longest["input"].values, washout
 
     def own_series(self) -> list[Any]:
         held = self.dataset.variables
-        return [held[key].values if key in held else 0 for key in ("input", "target", "trial")]
+        return [
+            held[key].values if key in held else 0
+            for key in ("input", "target", "trial", "label", "group")
+        ]
 
     def trials(self) -> list[slice]:
         numbers = self.dataset["trial"].values if "trial" in self.dataset.coords else None
         return trial_slices(numbers, self.dataset.sizes["time"])
 
-    def _series(self, task: Task, width: int, rows: slice) -> tuple[Task, Drive, list[str]]:
-        drive = Drive.of(self.dataset.isel(time=rows))
+    @property
+    def _has_classes(self) -> bool:
+        return "label" in self.dataset.coords
+
+    def _classified_by(self, task: Task) -> bool:
+        return self._has_classes and isinstance(task, Classify) and task.frames is None
+
+    def _place(self, trial: int, count: int) -> str:
+        return f"{self}, trial {trial}" if count > 1 else str(self)
+
+    def _tested_rows(self) -> NDArray[np.bool_] | None:
+        """Which rows the user chose as the test, if any."""
+        return None
+
+    def _series(self, task: Task, width: int) -> list[tuple[Task, RecordedInput]]:
+        trials, whole, found = self.trials(), Drive.of(self.dataset), []
+        resampled: Resampled = "trials" if len(trials) > 1 else "blocks of test rows"
+        for number, rows in enumerate(trials):
+            with blaming(self._place(number, len(trials))):
+                resolved, drive, notes = self._trial(task, width, whole.during(rows))
+            input = RecordedInput(resampled=resampled, rows=rows, notes=notes, recorded=drive)
+            found.append((resolved, input))
+        return found
+
+    def _trial(self, task: Task, width: int, drive: Drive) -> tuple[Task, Drive, list[str]]:
         task = task.resolved(width, held := len(drive.input))
         if task.lengths:  # one that has data of its own compares all of them with the recording's
             drive = drive.head(task.split.rows + task.lookahead)
         task.accept(drive)
         notes = task.remarks(drive)
-        if self.dataset.attrs.get("range_from_data"):  # that range took in the test rows
-            span = Drive.spanning(drive.input, task.split.training)
-            drive = replace(drive, low=span.low, high=span.high)
         if (used := task.split.rows) + task.lookahead < held:
             notes.append(
                 f"{task.name} uses the first {used} of its {held} rows; --split changes that"
             )
-        return task, drive, notes
+        return task, self._in_range(drive, task.split.training), notes
 
-    def _examples(self, task: Task, width: int, rows: slice) -> tuple[Task, Drive, list[str]]:
-        """Only the task knows its examples' classes, so the input must be the task's own."""
-        task = task.resolved(width)
-        drive = TaskInput().drive(task, self.dataset.attrs.get("seed") or 0)
-        if not np.array_equal(drive.input, self.dataset["input"].values):
-            found = "another, and a recording cannot be given a new drive"
-            remedy = "Choose a task that follows from the recorded input"
-            raise must(f"The input of {task.name}", "be that of its own examples", found, remedy)
-        return task, drive, []
+    def _in_range(self, drive: Drive, training: slice | Indices) -> Drive:
+        """A range that came from the data took in the test rows."""
+        if not self.dataset.attrs.get("range_from_data"):
+            return drive
+        span = Drive.spanning(drive.input, training)
+        return replace(drive, low=span.low, high=span.high)
+
+    def _examples(self, task: Task, width: int) -> list[tuple[Task, RecordedInput]]:
+        """Unless it holds classes, only the task knows them, and must have drawn the input."""
+        with blaming(str(self)):
+            if self._classified_by(task):
+                return [labelled_input(self.dataset, cast(Classify, task), self._tested_rows())]
+            task = task.resolved(width)
+            drive = TaskInput().drive(task, self.dataset.attrs.get("seed") or 0)
+            if not np.array_equal(drive.input, self.dataset["input"].values):
+                found = "another, and a recording cannot be given a new drive"
+                remedy = "Import its own classes with --classes, and use a bare --task classify"
+                raise must(
+                    f"The input of {task.name}", "be that of its own examples", found, remedy
+                )
+        return [(task, RecordedInput(resampled="blocks of test rows", recorded=drive))]
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut(Recording):
+    """One readout is fitted on all trials before `first_test_row`, and scored on all others."""
+
+    first_test_row: int = 0
+
+    def _tested_rows(self) -> NDArray[np.bool_]:
+        return np.arange(self.dataset.sizes["time"]) >= self.first_test_row
+
+    def _series(self, task: Task, width: int) -> list[tuple[Task, RecordedInput]]:
+        drive = Drive.of(self.dataset)
+        with blaming(str(self)):
+            task, order, notes = held_out.rows_for(task, width, drive, self.first_test_row)
+        drive = self._in_range(drive, order[task.split.training])
+        return [
+            (
+                task,
+                RecordedInput(
+                    resampled="blocks of test rows", notes=notes, recorded=drive, taken=order
+                ),
+            )
+        ]

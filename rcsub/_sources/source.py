@@ -1,7 +1,7 @@
 """The contract of a source: it gives readings for a drive, and says what else it can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -21,6 +21,7 @@ from rcsub._readout.measurement import Measurement
 from rcsub._sources.inputs import BLOCKS, TaskInput
 from rcsub._tasks.base import Task
 from rcsub._tasks.kinds import Score
+from rcsub._tasks.yardsticks import Yardstick
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,8 @@ class Response:
         device: What a loop could be closed around.
         restarted, starts: After a second start, the device that gave the test rows, and the states
             by which the two starts can be compared.
+        forecaster: For a source that runs freely without a readout: a `Forecaster`, once it is
+            given how many readings are kept.
     """
 
     readings: Floats
@@ -43,6 +46,7 @@ class Response:
     device: Device | None = None
     restarted: Device | None = None
     starts: TwoStarts | None = None
+    forecaster: Callable[[int, Floats, Floats, int], Floats] | None = None
 
     @classmethod
     def of(cls, device: Device, readings: Floats) -> Self:
@@ -105,6 +109,26 @@ class Source(ABC):
     def as_substrate(self, use: str) -> Substrate:
         """The substrate behind it, or an error that says why it cannot be `use`d."""
 
+    def adapted(self, task: Task) -> Task:
+        """The task as it applies to the input that this source provides."""
+        return task
+
+    def yardsticks(self, task: Task) -> list[Yardstick]:
+        """What stands in the task's table, the baseline last, if this source provides the input."""
+        return [*task.yardsticks(), task.baseline]
+
+    def usual_tasks(self) -> list[str]:
+        """The tasks that its own data call for, if the user names none."""
+        return []
+
+    def require_drive(self, other: str) -> None:
+        """Refuse if it has no input with which to drive `other`."""
+        return
+
+    def tested_on(self, test: "Source | Sequence[int]") -> "Source":
+        """Itself, to be fitted on its own data and scored on another's or on some of its trials."""
+        return self
+
     def models(self) -> list[Model]:
         """The models whose code and arrays it needs."""
         return []
@@ -143,6 +167,10 @@ class Source(ABC):
     def open_ranges(self) -> Space:
         """What tuning may vary."""
         return {}
+
+    def teaching_ranges(self, task: Task) -> Space:
+        """What tuning may vary in the task: never what the user set."""
+        return {key: span for key, span in task.search_space().items() if key not in task.given}
 
     def working_bytes(self) -> int:
         return 0

@@ -9,23 +9,28 @@ from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
-from rcsub._base.arrays import Indices
+from rcsub._base.arrays import Floats, Indices
 from rcsub._base.errors import must
-from rcsub._devices.drive import Drive
+from rcsub._devices.drive import Drive, trial_slices
 from rcsub._devices.response import respond
 from rcsub._devices.restart import Restart
 from rcsub._devices.substrate import Substrate
 from rcsub._model.model import Model, ModelRecord
+from rcsub._model.space import Space
 from rcsub._readout.measurement import Measurement
 from rcsub._sources.inputs import TaskInput
 from rcsub._sources.neighbours import Analogues
+from rcsub._sources.parroting import Parrot
+from rcsub._sources.segments import SegmentMeans
 from rcsub._sources.source import DrivenSource, Response, Source
 from rcsub._sources.taps import DelayLine, ProductLine, Register, Shape
 from rcsub._tasks.base import Task
 from rcsub._tasks.kinds import Score
-from rcsub._tasks.yardsticks import Baseline, Neighbours, Polynomial, Yardstick
+from rcsub._tasks.yardsticks import Baseline, Neighbours, Parroting, Polynomial, Segments, Yardstick
 
 Built = TypeVar("Built", bound=Model)
+
+_LONGEST_WINDOW = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +73,8 @@ class _YardstickSource(DrivenSource, Generic[Built]):
 
     def annotated(self, score: Score, response: Response, keep: Indices) -> Score:
         shape = next(s for s in self._shapes(response) if np.array_equal(s.keep, keep))
-        return replace(score, details={**score.details, **shape.details}, notes=[])
+        notes = [] if self.role == "ceiling" else score.notes
+        return replace(score, details={**score.details, **shape.details}, notes=notes)
 
 
 class PastInputs(_YardstickSource[DelayLine]):
@@ -88,18 +94,53 @@ class SimilarPasts(_YardstickSource[Analogues]):
         return len(self.model.labels(n_inputs))
 
     def respond(self, drive: Drive, seed: int, restart: Restart | None = None) -> Response:
-        readings = self.model.readings(drive.input, restart.row if restart else len(drive.input))
-        labels = self.model.labels(drive.n_channels)
-        return Response(readings, labels, ["1"] * len(labels), [None] * len(labels))
+        rows = len(drive.input)
+        known = restart.known(rows) if restart else np.ones(rows, bool)
+        return _exact(self.model.readings(drive.input, known), self.model.labels(drive.n_channels))
 
     def _shapes(self, response: Response) -> Sequence[Shape]:
-        return self.model.shapes(len({label.split()[0] for label in response.labels}))
+        return self.model.shapes(_count_channels(response))
+
+
+class InputMeans(_YardstickSource[SegmentMeans]):
+    def count_readings(self, n_inputs: int) -> int:
+        return len(self.model.labels(n_inputs))
+
+    def respond(self, drive: Drive, seed: int, restart: Restart | None = None) -> Response:
+        inputs, trials = drive.scale(drive.input), trial_slices(drive.trial, len(drive.input))
+        readings = np.concatenate([self.model.readings(inputs[rows]) for rows in trials])
+        return _exact(readings, self.model.labels(drive.n_channels))
+
+    def _shapes(self, response: Response) -> Sequence[Shape]:
+        return self.model.shapes(_count_channels(response))
+
+
+class CopiedPasts(PastInputs):
+    def respond(self, drive: Drive, seed: int, restart: Restart | None = None) -> Response:
+        def forecaster(kept: int, known: Floats, history: Floats, steps: int) -> Floats:
+            return cast(Parrot, self.model).forecast(
+                kept // drive.n_channels, known, history, steps
+            )
+
+        return replace(super().respond(drive, seed), forecaster=forecaster)
+
+    def teaching_ranges(self, task: Task) -> Space:
+        """It copies the clean signal, and is taught nothing."""
+        return {}
+
+
+def _exact(readings: Floats, labels: Sequence[str]) -> Response:
+    return Response(readings, labels, ["1"] * len(labels), [None] * len(labels))
+
+
+def _count_channels(response: Response) -> int:
+    return len({label.split()[0] for label in response.labels})
 
 
 @functools.singledispatch
 def yardstick_source(asked: Yardstick, width: int, lags: int) -> Source:
     """Taps lie `lags + 1` apart, so that lags give a yardstick as many values as any contender."""
-    remedy = "Return a rcsub.Baseline, Polynomial or Neighbours"
+    remedy = "Return a rcsub.Baseline, Polynomial, Neighbours, Segments or Parroting"
     raise must("A task's yardstick", "be of a known kind", repr(asked), remedy)
 
 
@@ -119,6 +160,20 @@ def _(asked: Neighbours, width: int, lags: int) -> Source:
     return SimilarPasts(Analogues(width=width, horizon=asked.horizon), asked.description)
 
 
+@yardstick_source.register
+def _(asked: Segments, width: int, lags: int) -> Source:
+    limit = {} if asked.most_taps is None else {"most_stretches": asked.most_taps}
+    return InputMeans(SegmentMeans(width=width * (lags + 1), **limit), asked.description)
+
+
+@yardstick_source.register
+def _(asked: Parroting, width: int, lags: int) -> Source:
+    """It has no readout, and so no width to keep to."""
+    most, choose = asked.window or _LONGEST_WINDOW, asked.window is None
+    parrot = Parrot(width=2**31, most_taps=most, choose=choose, each_channel=asked.each_channel)
+    return CopiedPasts(parrot, asked.description)
+
+
 def _taps(asked: Baseline | Polynomial, width: int, lags: int) -> dict[str, Any]:
     taps = {"width": width, "first_delay": asked.first_delay, "most_taps": asked.most_taps}
     return taps | ({"stride": lags + 1} if lags else {})
@@ -130,6 +185,8 @@ def stored_yardstick(record: ModelRecord) -> Source | None:
         (DelayLine, PastInputs),
         (ProductLine, PastInputs),
         (Analogues, SimilarPasts),
+        (SegmentMeans, InputMeans),
+        (Parrot, CopiedPasts),
     ]
     values = {key: v for key, v in record.parameters.items() if key not in Substrate.model_fields}
     for model, source in kinds:

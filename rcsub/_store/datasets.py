@@ -71,7 +71,7 @@ def _open_netcdf(path: Path) -> xr.Dataset:
         engine = "scipy" if file.read(3) == b"CDF" else "h5netcdf"
     try:
         with xr.open_dataset(path, engine=engine, decode_timedelta=False) as stored:
-            ours = {"states", "input"} <= stored.keys()
+            ours = "states" in stored and ("input" in stored or "label" in stored)
             states = StateDataset.from_netcdf(in_memory(stored, str(path))) if ours else None
     except (OSError, ValueError, KeyError, TypeError, ImportError) as error:
         remedy = 'Write it again, or install the reader with `pip install ".[lab]"`'

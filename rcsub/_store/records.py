@@ -16,6 +16,7 @@ Resampled: TypeAlias = Literal[
     "trials",
     "blocks of test rows",
     "seeds and blocks of test rows",
+    "folds",
 ]
 _FREE_RUNNING = ("lorenz", "mackey-glass-free", "limit-cycle")
 
@@ -65,6 +66,14 @@ class ProtocolRecord(BaseModel, frozen=True):
     degree: int = Field(default=1, description="The most factors in a product of readings.")
 
 
+class FoldRecord(BaseModel, frozen=True):
+    """Which fold of a cross-validation a run is."""
+
+    index: int
+    count: int
+    split: tuple[int, int, int] = Field(description="The task's lengths before it was cut.")
+
+
 class RunRecord(BaseModel):
     """The attributes of runs/<id>: one contender on one task with one seed."""
 
@@ -76,6 +85,7 @@ class RunRecord(BaseModel):
     task: ModelRecord
     metric: MetricRecord
     protocol: ProtocolRecord
+    fold: FoldRecord | None = None
     seed: int
     features: int
     status: Literal["ok", "diverged", "failed"] = Field(
@@ -163,6 +173,9 @@ class TaskRecord(BaseModel):
     by_trial: bool = Field(default=False, description="Whether each trial is one example.")
     resampled: Resampled = Field(default="seeds", description="What its intervals are made from.")
     blocks: int = Field(default=10, description="How many blocks its runs leave out, if they do.")
+    examples: int | None = Field(
+        default=None, description="If its score is a share of its test examples, their number."
+    )
 
 
 class _Role(NamedTuple):
@@ -199,7 +212,9 @@ class RowRecord(BaseModel):
         default=None, description="The conditions of its own noise; null if it models none."
     )
     mismatched: list[str] = Field(default=[], description="The parameters that a mismatch varies.")
-    runs: list[list[str]] = Field(description="Run ids: for each search, one for each seed.")
+    runs: list[list[str]] = Field(
+        description="Run ids: for each search or fold, one for each seed."
+    )
     grid: dict[str, Any] = Field(default={}, description="Its values of a grid over parameters.")
     grid_of: str | None = Field(default=None, description="The contender that the grid varies.")
     chosen: list[dict[str, float | str]] = Field(
@@ -267,6 +282,11 @@ class StudyRecord(BaseModel):
             elif "parts" not in task.model_fields_set and task.task.name in _FREE_RUNNING:
                 task.parts = "starts"
         return self
+
+    @property
+    def folds(self) -> int:
+        """How many folds take the place of searches; 0 without cross-validation."""
+        return self.settings.get("folds") or 0
 
     def stored_runs(self) -> list[str]:
         """The ids of its runs, but for those that gave no result."""

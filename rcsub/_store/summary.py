@@ -24,6 +24,7 @@ _COLUMNS: dict[str, tuple[type, Callable[[RunRecord], Any]]] = {
     "task_parameters": (object, lambda run: json.dumps(run.task.parameters)),
     "metric": (object, lambda run: run.metric.name),
     "seed": (np.int64, lambda run: run.seed),
+    "fold": (float, lambda run: run.fold and run.fold.index),
     "features": (np.int64, lambda run: run.features),
     "snr": (float, lambda run: run.protocol.snr),
     "floor": (float, lambda run: run.protocol.floor),

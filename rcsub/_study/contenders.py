@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+import numpy as np
 import xarray as xr
 
 from rcsub._base.errors import must
@@ -56,8 +57,27 @@ def contenders_of(specs: Any) -> list[Contender]:
     return [Contender.of(spec, label) for label, spec in _labelled(specs)]
 
 
-def tasks_of(specs: Any) -> dict[str, Task]:
-    named = _labelled(DEFAULT_TASKS if specs is None else specs)
+def tested_on(contenders: list[Contender], test: Any) -> list[Contender]:
+    """The recordings among them as scored on `test`: a second one, or the numbers of trials."""
+    if test is None:
+        return contenders
+    trials = test if isinstance(test, list | tuple | range | np.ndarray) else None
+    count = sum(not contender.source.takes_drive for contender in contenders)
+    if not count or (count > 1 and trials is None):
+        thing, remedy = "The number of recordings", "Name the one to fit among the contenders"
+        raise must(thing, "be one with --test-on", count, remedy)
+    other = (
+        source_of(test, str(test) if not isinstance(test, xr.Dataset) else "the test recording")
+        if trials is None
+        else list(trials)
+    )
+    return [replace(c, source=c.source.tested_on(other)) for c in contenders]
+
+
+def tasks_of(specs: Any, contenders: Iterable[Contender] = ()) -> dict[str, Task]:
+    """Resolve what the user listed; with nothing listed, what a recording's data call for."""
+    usual = dict.fromkeys(name for c in contenders for name in c.source.usual_tasks())
+    named = _labelled((list(usual) or DEFAULT_TASKS) if specs is None else specs)
     pairs = [labelled_task(spec, label) for label, spec in named]
     require_distinct((label for label, _ in pairs), "task", "Remove one")
     return dict(pairs)

@@ -16,6 +16,7 @@ from rcsub._study.plan import Row, rehearse
 from rcsub._study.runner import is_done
 from rcsub._study.settings import Settings
 from rcsub._study.study import job_kind
+from rcsub._study.tuning import count_trials
 
 _RECORD_BYTES = 150
 """What a run's attributes take in a batch, where they compress with those of its like."""
@@ -61,18 +62,19 @@ def estimate(rows: list[Row], settings: Settings, store: Store | None, workers: 
     stored = 0
     for row in rows:
         kind = row.record.family, row.record.task, row.record.features
-        tuned = bool(settings.tune and row.source.open_ranges())
-        for job in (identities.job(scored, run) for run in row.runs()[0]):
+        tuned = row.count_searches(settings.search_count) if settings.tune else 0
+        runs = (run for fold in row.runs()[: 1 if tuned else None] for run in fold)
+        for job in (identities.job(scored, run) for run in runs):
             if not tuned and job.id in seen:
                 continue
             seen.add(job.id)
             if not tuned and is_done(job, store):
                 stored += 1
                 continue
-            counts[*kind, scored] += settings.search_count if tuned else 1
+            counts[*kind, scored] += tuned or 1
             examples.setdefault((*kind, scored), job)
         if tuned:
-            counts[*kind, TuningTrial] += settings.search_count * settings.tune * TUNING_SEEDS
+            counts[*kind, TuningTrial] += tuned * count_trials(row, settings.tune) * TUNING_SEEDS
             examples[*kind, TuningTrial] = identities.job(TuningTrial, row.run(row.seeds[0]))
     for example in {key[:2]: example for key, example in examples.items()}.values():
         _cost(example)  # the first call imports and compiles

@@ -5,16 +5,17 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from rcsub._base.errors import DrawError, must, only_mistakes
+from rcsub._base.errors import DrawError, blaming, must, only_mistakes
 from rcsub._devices.drive import Drive
+from rcsub._model.space import Space
 from rcsub._readout.features import Features
 from rcsub._readout.measurement import Condition, Measurement
 from rcsub._run.run import Replicate, Run
-from rcsub._sources.inputs import TaskInput
+from rcsub._sources.inputs import FoldedInput, TaskInput
 from rcsub._sources.source import Source
 from rcsub._sources.yardsticks import yardstick_source
 from rcsub._store.records import RowRecord
@@ -27,6 +28,17 @@ from rcsub._tasks.yardsticks import Yardstick
 MOST_ROWS, MOST_RUNS = 20_000, 2_000_000
 
 
+TASK_KEY = "task."
+"""Stands before a task's parameter among those that are tuned."""
+
+
+class Tuned(NamedTuple):
+    """A source, and the values of its task's tuned parameters."""
+
+    source: Source
+    teaching: Mapping[str, Any]
+
+
 @dataclass(frozen=True, eq=False)
 class Row:
     """One contender on one task, at one width and one level of noise.
@@ -34,13 +46,15 @@ class Row:
     Attributes:
         cases: A run for each input, which its seeds take in turn: one for each trial of a
             recording, and else one that every seed draws afresh.
-        tuned: The source that each search chose.
+        folds: The same for each fold of a cross-validation. Each fold has one search.
+        tuned: What each search chose.
     """
 
     record: RowRecord
     cases: Sequence[Run]
     seeds: Sequence[int]
-    tuned: Sequence[Source] = ()
+    folds: Sequence[Sequence[Run]] = ()
+    tuned: Sequence[Tuned] = ()
 
     @property
     def source(self) -> Source:
@@ -50,20 +64,30 @@ class Row:
     def task(self) -> Task:
         return self.cases[0].task
 
-    def run(self, seed: int, source: Source | None = None) -> Run:
-        case = self.cases[seed % len(self.cases)]
-        return replace(
-            case, source=source or case.source, replicate=replace(case.replicate, seed=seed)
-        )
+    def open_ranges(self) -> Space:
+        teaching = self.source.teaching_ranges(self.task)
+        return self.source.open_ranges() | {TASK_KEY + key: v for key, v in teaching.items()}
+
+    def count_searches(self, asked: int) -> int:
+        """A yardstick draws nothing, so a second search would repeat the first."""
+        return (asked if self.source.simulates or self.folds else 1) if self.open_ranges() else 0
+
+    def run(self, seed: int, tuned: Tuned | None = None, search: int = 0) -> Run:
+        cases = self.folds[search] if self.folds else self.cases
+        case = cases[seed % len(cases)]
+        if tuned:
+            task = case.task.replace(**tuned.teaching) if tuned.teaching else case.task
+            case = replace(case, source=tuned.source, task=task)
+        return replace(case, replicate=replace(case.replicate, seed=seed))
 
     def each_input(self, seed: int) -> list[Run]:
         """A run on each input, with seeds of their own that follow from `seed`."""
         return [self.run(seed * len(self.cases) + index) for index in range(len(self.cases))]
 
     def runs(self) -> list[list[Run]]:
-        """The scored runs: for each search, one for each seed."""
-        sources: Sequence[Source | None] = self.tuned or [None]
-        return [[self.run(seed, source) for seed in self.seeds] for source in sources]
+        """The scored runs: for each search or fold, one for each seed."""
+        each: list[Tuned | None] = [*self.tuned] or [None] * (len(self.folds) or 1)
+        return [[self.run(seed, one, i) for seed in self.seeds] for i, one in enumerate(each)]
 
 
 def plan(contenders: list[Contender], tasks: Mapping[str, Task], settings: Settings) -> list[Row]:
@@ -71,7 +95,8 @@ def plan(contenders: list[Contender], tasks: Mapping[str, Task], settings: Setti
     if not contenders or not tasks:
         thing = "tasks" if contenders else "contenders"
         raise must(f"The list of {thing}", "hold at least one", "empty", "See `rcsub list`")
-    yardsticks = {stick.name for task in tasks.values() for stick in _yardsticks(task, settings)}
+    provider, rows = _provider_of_input(contenders), []
+    yardsticks = {s.name for task in tasks.values() for s in _yardsticks(provider, task, settings)}
     require_distinct(
         [*yardsticks, *(c.label for c in contenders)],
         "contender",
@@ -80,7 +105,8 @@ def plan(contenders: list[Contender], tasks: Mapping[str, Task], settings: Setti
     tables = len(tasks) * np.size(cast(Any, settings.features)) * len(settings.measurements)
     require_few_runs(tables * len(contenders), settings.runs_a_row)
     require_floor_applies([c.source for c in contenders], settings)
-    provider, rows = _provider_of_input(contenders), []
+    for driven in (c for c in contenders if c.source.takes_drive):
+        provider.require_drive(driven.label)
     makers = [RowMaker(label, task, settings, provider) for label, task in tasks.items()]
     widths: list[Any] = listed(settings.features)
     for asked, maker, level in itertools.product(widths, makers, settings.measurements):
@@ -88,7 +114,7 @@ def plan(contenders: list[Contender], tasks: Mapping[str, Task], settings: Setti
         widest = max(width for _, width in entrants)
         entrants += [
             (Contender(stick.name, yardstick_source(stick, widest, settings.lags)), widest)
-            for stick in _yardsticks(maker.task, settings)
+            for stick in _yardsticks(provider, maker.task, settings)
         ]
         rows += [
             maker.row(contender, replace(level, width=width), asked, widest)
@@ -104,9 +130,9 @@ def require_few_runs(rows: int, runs_a_row: int) -> None:
             raise must(f"The number of {thing} in one study", f"be at most {most}", count, remedy)
 
 
-def _yardsticks(task: Task, settings: Settings) -> list[Yardstick]:
+def _yardsticks(provider: Source, task: Task, settings: Settings) -> list[Yardstick]:
     """A readout that makes products itself has made the baseline a polynomial already."""
-    return [*(task.yardsticks() if settings.degree == 1 else ()), task.baseline]
+    return provider.yardsticks(provider.adapted(task))[0 if settings.degree == 1 else -1 :]
 
 
 def require_floor_applies(sources: Sequence[Source], settings: Settings) -> None:
@@ -134,12 +160,24 @@ class RowMaker:
     """Makes the rows of one task, on the input that `provider` gives."""
 
     def __init__(self, label: str, task: Task, settings: Settings, provider: Source) -> None:
+        task = provider.adapted(task)
         # --split sets the lengths that the task's own settings leave open.
         lengths = dict(zip(Split._fields, settings.split or (), strict=False))
         self.task = task.replace(**{k: v for k, v in lengths.items() if task.given.get(k) is None})
         self.channels = provider.count_channels(self.task)
         self._label, self._settings, self._provider = label, settings, provider
         self._inputs = functools.cache(lambda source, width: source.inputs(self.task, width))
+        self._folds = functools.cache(self._cut)
+
+    def _cut(self, provider: Source, width: int) -> list[Sequence[tuple[Task, TaskInput]]]:
+        """For each fold, each input with its task."""
+        if not (count := self._settings.folds):
+            return []
+        with blaming(self._label):
+            each = [
+                FoldedInput.each(one, task, count) for task, one in self._inputs(provider, width)
+            ]
+        return list(zip(*each, strict=True))
 
     def alone(self, contender: Contender) -> Row:
         """The row of a contender without rivals or a baseline, at its own width unless asked."""
@@ -158,10 +196,13 @@ class RowMaker:
         measurement, readout = source.measurement(level), settings.readout
         provider = self._provider if source.takes_drive else source
         inputs = self._inputs(provider, widest * (readout.lags + 1))
-        cases = [
-            Run(source.during(input.rows), task, measurement, readout, Replicate(0, input))
-            for task, input in inputs
-        ]
+        cases, *folds = (
+            [
+                Run(source.during(input.rows), task, measurement, readout, Replicate(0, input))
+                for task, input in each
+            ]
+            for each in (inputs, *self._folds(provider, widest * (readout.lags + 1)))
+        )
         for case in cases:
             case.task.task_kind().require(case.task.name, case.task.split, readout.lags)
         Features(readout.lags, readout.degree).require_few(
@@ -182,7 +223,7 @@ class RowMaker:
             **source.row_fields([input for _, input in inputs]),
         )
         seeds = settings.seed_list if source.varies(width) else settings.seed_list[:1]
-        return Row(record, cases, range(len(cases)) if len(cases) > 1 else seeds)
+        return Row(record, cases, range(len(cases)) if len(cases) > 1 else seeds, folds)
 
 
 def bytes_of_data(run: Run, n_inputs: int = 1) -> int:
@@ -206,8 +247,8 @@ def rehearse(rows: Sequence[Row], tuned: bool, is_stored: Callable[[Run], bool])
 
     for first, last in ((same[0], same[-1]) for same in kinds.values()):
         run = last.run(last.seeds[0])
-        if tuned:
-            run.task.for_validation()
+        for fold in (last.folds or [last.cases]) if tuned else ():
+            fold[0].task.for_validation()
         if not is_stored(run):
             with only_mistakes():
                 drive = drive_of(run.task, run.replicate.input, run.replicate.seed)

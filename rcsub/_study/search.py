@@ -39,17 +39,21 @@ def search(
     budget: int,
     *,
     starts: Sequence[Values] = (),
+    variations: Sequence[Values] = (),
     seed: int = 0,
 ) -> Work[list[Trial]]:
     """Minimise `objective` in `budget` trials, the first being `starts`, and return them all.
 
+    Each of the `variations` is then tried on the best start.
     One seed and the same losses give the same trials. A start outside the space is not modelled.
     """
     spread = _latin_hypercube(len(space), stream(seed, "spread"))
-    planned = [*starts, *(_values_at(point, space) for point in spread)]
+    planned = [*starts, *variations, *(_values_at(point, space) for point in spread)]
     trials: list[Trial] = []
     for number in range(budget):
-        if number < len(planned):
+        if len(starts) <= number < len(starts) + len(variations):
+            values = min(trials[: len(starts)], key=lambda t: t.loss).values | planned[number]
+        elif number < len(planned):
             values = planned[number]
         else:
             values = _propose(space, trials, stream(seed, "search", number))

@@ -1,10 +1,12 @@
 """What a comparison can be asked for, by flags, by keywords or in a study file."""
 
+import os
 import re
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
+import xarray as xr
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from rcsub._base.errors import UsageError, must, unknown
@@ -66,6 +68,12 @@ class Settings(BaseModel):
     split: list[Annotated[int, Field(ge=0)]] | None = Field(
         default=None, min_length=3, max_length=3, description="Washout, training and test steps."
     )
+    folds: int | None = Field(
+        default=None, ge=2, le=1000, description="Cross-validate, with each of so many as the test."
+    )
+    test_on: str | list[int] | None = Field(
+        default=None, description="A second recording, or numbers of trials, to be the test."
+    )
     tune: int = Field(
         default=0, ge=0, le=10_000, description="Tuning trials for each contender and task."
     )
@@ -78,6 +86,11 @@ class Settings(BaseModel):
     def _coherent(self) -> Self:
         if (self.searches or 1) > 1 and not self.tune:
             raise must("tune", "be above 0 to repeat a search", 0, "Add --tune TRIALS")
+        if self.folds and self.searches not in (None, self.folds):
+            requirement = "be left out with folds, each of which has a search of its own"
+            raise must("searches", requirement, self.searches, "Remove one of the two")
+        if self.folds and self.test_on is not None:
+            raise must("Either folds or test_on", "choose the test", "both", "Leave out one")
         if self.floor is not None and self.snr is not None:
             raise must("Either floor or snr", "set the noise", "both", "Leave out one of the two")
         for key in ("seeds", "features", "floor", "snr"):
@@ -108,7 +121,7 @@ class Settings(BaseModel):
 
     @property
     def search_count(self) -> int:
-        return self.searches or (FEWEST_SEARCHES if self.tune else 1)
+        return self.folds or self.searches or (FEWEST_SEARCHES if self.tune else 1)
 
     @property
     def runs_a_row(self) -> int:
@@ -143,6 +156,8 @@ def _key(place: tuple[int | str, ...]) -> str:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, xr.Dataset | os.PathLike):
+        return "a second recording" if isinstance(value, xr.Dataset) else os.fspath(value)
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return [_plain(item) for item in value] if isinstance(value, list | tuple | range) else value

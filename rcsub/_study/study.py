@@ -78,15 +78,19 @@ def _record(
 
 
 def _task_record(row: Row, searched: bool) -> TaskRecord:
-    task, resampled = row.task, row.cases[0].replicate.input.resampled
+    """From the baseline's row, which is the last of its table."""
+    task, resampled = row.task, row.run(0).replicate.input.resampled
+    is_share = task.task_kind().by_trial and task.metric.coarse and task.metric.worst == 1
+    examples = task.split.test + (task.split.train if row.folds else 0)
     return TaskRecord(
         task=ModelRecord(**task.record()),
         description=inspect.cleandoc(type(task).__doc__ or task.name),
         metric=MetricRecord.of(task.metric),
-        baseline=task.baseline.description,
+        baseline=row.record.description,
         parts=task.task_kind().parts,
         by_trial=task.task_kind().by_trial,
-        blocks=task.task_kind().count_blocks(BLOCKS),
+        blocks=len(row.folds) or task.task_kind().count_blocks(BLOCKS),
+        examples=examples if is_share else None,
         resampled="searches, then seeds" if searched and resampled == "seeds" else resampled,
     )
 

@@ -17,7 +17,7 @@ from rcsub._io.text import require_file
 from rcsub._registry.plugins import Kind
 from rcsub._registry.specs import class_of, is_saved, parse, task
 from rcsub._sources.resolve import source_of
-from rcsub._study.contenders import Contender, contenders_of, require_distinct, tasks_of
+from rcsub._study.contenders import Contender, contenders_of, require_distinct, tasks_of, tested_on
 from rcsub._study.plan import require_few_runs
 from rcsub._study.settings import Settings
 from rcsub._tasks.base import Task
@@ -119,7 +119,8 @@ def read_study(path: PathLike) -> Study:
         points = (sum(math.prod(map(len, e.grid.values())) for e in each) for each in entries)
         require_few_runs(math.prod(points), asked.runs_a_row)
         with contextlib.chdir(file.parent):
-            contenders, tasks = _contenders(asked), _tasks(asked)
+            contenders = tested_on(_contenders(asked), asked.test_on)
+            tasks = _tasks(asked, contenders)
     return Study(
         contenders,
         tasks,
@@ -156,9 +157,9 @@ def _contenders(asked: StudyFile) -> list[Contender]:
     return found
 
 
-def _tasks(asked: StudyFile) -> dict[str, Task]:
+def _tasks(asked: StudyFile, contenders: list[Contender]) -> dict[str, Task]:
     if asked.tasks is None:
-        return tasks_of(None)
+        return tasks_of(None, contenders)
     found = []
     for index, entry in enumerate(_entries(asked.tasks)):
         with blaming(f"tasks[{index}]"):

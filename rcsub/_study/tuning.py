@@ -16,8 +16,7 @@ from rcsub._model.model import owner
 from rcsub._model.space import Space
 from rcsub._run.jobs import TUNING_SEEDS, Job, TuningTrial
 from rcsub._sources.simulation import Simulation
-from rcsub._sources.source import Source
-from rcsub._study.plan import Row
+from rcsub._study.plan import TASK_KEY, Row, Tuned
 from rcsub._study.runner import Runner
 from rcsub._study.search import Trial, Values, search
 from rcsub._study.settings import Settings
@@ -33,11 +32,10 @@ def tune(rows: Sequence[Row], settings: Settings, runner: Runner) -> tuple[list[
     places = [
         (number, index)
         for number, row in enumerate(rows)
-        if row.source.open_ranges()
-        for index in range(settings.search_count)
+        for index in range(row.count_searches(settings.search_count))
     ]
     works = [_search(rows[number], index, settings.tune, runner) for number, index in places]
-    total = len(works) * settings.tune * TUNING_SEEDS
+    total = sum(count_trials(rows[number], settings.tune) for number, _ in places) * TUNING_SEEDS
     found = dict(zip(places, runner.carry_out("Tuning", total, works), strict=True))
     tuned = [
         _concluded(row, [found[n, i] for i in range(settings.search_count) if (n, i) in found])
@@ -46,34 +44,59 @@ def tune(rows: Sequence[Row], settings: Settings, runner: Runner) -> tuple[list[
     return tuned, _trial_table(found, rows)
 
 
+def count_trials(row: Row, budget: int) -> int:
+    """A yardstick has only the task's parameters to tune, and tries their starting points."""
+    return budget if row.source.simulates else min(budget, 1 + len(_variations(row)))
+
+
 def _search(row: Row, index: int, budget: int, runner: Runner) -> Work[list[Trial]]:
     """One seeded search, under the judged measurement. It starts from the row's settings.
 
     A seed on which those draw no device would fail every trial alike, so a spare takes its place.
     """
-    space = row.source.open_ranges()
+    space = row.open_ranges()
     seeds = [SEED_LIMIT + index * TUNING_SEEDS + k for k in range(TUNING_SEEDS)]
     spares = [2 * SEED_LIMIT + index * _SPARE_SEEDS + k for k in range(_SPARE_SEEDS)]
 
-    def trial(seed: int, source: Source) -> Job:
-        return runner.job(TuningTrial, row.run(seed, source))
+    def trial(seed: int, tuned: Tuned) -> Job:
+        return runner.job(TuningTrial, row.run(seed, tuned, index))
 
     def objective(values: Values) -> Work[float]:
         try:
-            source = _with(row, values)
+            tuned = _with(row, values)
         except UsageError:  # the substrate refuses this corner of the space
             runner.advance(TUNING_SEEDS)
             return math.inf
-        found = yield [trial(seed, source) for seed in seeds]
+        found = yield [trial(seed, tuned) for seed in seeds]
         for k in range(TUNING_SEEDS) if values is start else ():
             while spares and found[k] and found[k].refused:
                 seeds[k] = spares.pop()
-                [found[k]] = yield [trial(seeds[k], source)]
+                [found[k]] = yield [trial(seeds[k], tuned)]
                 runner.advance(-1)
         return float(np.mean([math.inf if not t or t.loss is None else t.loss for t in found]))
 
-    start, *others = starts_of(row.source.as_substrate("tuned"), space)
-    return search(space, objective, budget, starts=[start, *others], seed=index)
+    start, *others = _starts(row)
+    budget, variations = count_trials(row, budget), _variations(row)
+    return search(
+        space, objective, budget, starts=[start, *others], variations=variations, seed=index
+    )
+
+
+def _starts(row: Row) -> list[Values]:
+    """A task's value outside its range, as no noise is on a log scale, becomes its low end."""
+    teaching = {
+        TASK_KEY + key: value if (value := getattr(row.task, key)) in span else span.ends[0]
+        for key, span in row.source.teaching_ranges(row.task).items()
+    }
+    if not (own := row.source.open_ranges()):
+        return [teaching]
+    return [start | teaching for start in starts_of(row.source.as_substrate("tuned"), own)]
+
+
+def _variations(row: Row) -> list[Values]:
+    open = row.source.teaching_ranges(row.task)
+    points = (point for point in row.task.starting_points() if point.keys() <= open.keys())
+    return [{TASK_KEY + key: value for key, value in point.items()} for point in points]
 
 
 def starts_of(substrate: Substrate, space: Space) -> list[Values]:
@@ -86,10 +109,13 @@ def starts_of(substrate: Substrate, space: Space) -> list[Values]:
     return starts
 
 
-def _with(row: Row, values: Values) -> Source:
+def _with(row: Row, values: Values) -> Tuned:
+    teaching = {k.removeprefix(TASK_KEY): v for k, v in values.items() if k.startswith(TASK_KEY)}
+    if not (own := row.source.open_ranges()):
+        return Tuned(row.source, teaching)
     preset = row.source.as_substrate("tuned")
-    changed = {key: v for key, v in values.items() if v != getattr(*owner(preset, key))}
-    return Simulation(preset.replace(**changed), preset)
+    changed = {key: values[key] for key in own if values[key] != getattr(*owner(preset, key))}
+    return Tuned(Simulation(preset.replace(**changed), preset), teaching)
 
 
 def _concluded(row: Row, searches: list[list[Trial]]) -> Row:
@@ -99,7 +125,9 @@ def _concluded(row: Row, searches: list[list[Trial]]) -> Row:
         {k: v if isinstance(v, str) else float(v) for k, v in values.items() if v is not None}
         for values in best
     ]
-    edges = (k for chosen in record.chosen for k, v in chosen.items() if space[k].at_edge(v))
+    edges = (
+        k for chosen in record.chosen for k in space if k in chosen and space[k].at_edge(chosen[k])
+    )
     record.at_edge = list(dict.fromkeys(edges))
     failed = sum(all(math.isinf(trial.loss) for trial in trials) for trials in searches)
     unmoved = sum(values is trials[0].values for values, trials in zip(best, searches, strict=True))
@@ -107,11 +135,11 @@ def _concluded(row: Row, searches: list[list[Trial]]) -> Row:
         (failed, "every trial failed"),
         (unmoved - failed, "no trial beat the start"),
     ):
-        if count:
+        if count and space:
             record.notes.append(
                 f"{what} in {count} of {len(searches)} searches, which kept the given settings"
             )
-    if row.source.simulates and not space:
+    if row.source.simulates and not searches:
         record.notes.append("not tuned: it has no free parameter with a search range")
     return replace(row, record=record, tuned=[_with(row, values) for values in best])
 

@@ -1,6 +1,8 @@
 """The task contract: versioned data, and the kind of task that they are."""
 
+import math
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -12,6 +14,7 @@ from rcsub._base.seeds import stream
 from rcsub._devices.drive import Drive, require_rows
 from rcsub._model.model import Model
 from rcsub._model.parameters import param
+from rcsub._model.space import Space
 from rcsub._readout.fitting import MIN_ROWS
 from rcsub._tasks.inputs import repeat_length, repeats_exactly
 from rcsub._tasks.kinds import Regression, TaskKind
@@ -40,10 +43,12 @@ class Task(Model):
 
     washout: int | None = param(None, "Steps left out at the start.", unit="steps", ge=0)
     train: int | None = param(None, "Steps on which the readout is fit.", unit="steps", ge=MIN_ROWS)
-    test: int | None = param(None, "Steps that are scored.", unit="steps", ge=MIN_ROWS)
+    test: int | None = param(None, "Steps that are scored.", unit="steps", ge=1)
 
     def __init__(self, **parameters: Any) -> None:
         super().__init__(**parameters)
+        if self.test is not None and self.test < MIN_ROWS and not self.task_kind().by_trial:
+            raise must(f"{self.name}: test", f"be at least {MIN_ROWS}", self.test, "Raise it")
         if getattr(type(self), "closed_loop", False) and not self.task_kind().closes_loop:
             remedy = "Let its method task_kind() return a rcsub.Generation"
             raise must(f"The loop of {self.name}", "be closed, as it declares", "open", remedy)
@@ -70,6 +75,17 @@ class Task(Model):
         if line.ceiling:
             return []
         return [Polynomial(first_delay=line.first_delay, most_taps=line.most_taps)]
+
+    def search_space(self) -> Space:
+        """Its own parameters that tuning varies with a contender's, each with its `Range`.
+
+        They may change how the readout is taught, and never what it is tested on.
+        """
+        return {}
+
+    def starting_points(self) -> list[dict[str, Any]]:
+        """Values of those parameters that every search tries, early and on its best settings."""
+        return []
 
     def best_score(self, terms: int) -> float | None:
         """The best that a readout of so many terms can score, if there is such a bound."""
@@ -124,7 +140,7 @@ class Task(Model):
 
     def accept(self, recorded: Drive) -> None:
         """Raise a `UsageError` if a recording with this drive cannot answer the task."""
-        if not self._follows_from_input and not drew(self, recorded):
+        if not self.follows_from_input and not drew(self, recorded):
             raise UsageError(
                 f"{self.name} must drive the device with an input of its own, but these states "
                 "were driven by another, or with other settings. Choose a task that follows from "
@@ -144,7 +160,9 @@ class Task(Model):
     def for_validation(self) -> Self:
         """The same task within the training rows: their last quarter stands in for the test."""
         split = self.split
-        if split.train < (least := round(MIN_ROWS / _VALIDATION_SHARE)):
+        tested = 1 if self.task_kind().by_trial else MIN_ROWS
+        least = math.ceil(max(tested / _VALIDATION_SHARE, MIN_ROWS / (1 - _VALIDATION_SHARE)))
+        if split.train < least:
             raise must(
                 f"The training length of {self.name}",
                 f"be at least {least}, to leave validation rows",
@@ -156,14 +174,19 @@ class Task(Model):
 
     def answer(self, drive: Drive) -> Floats:
         """The target for every row of a drive."""
-        if drive.target is not None and not self._follows_from_input:
+        if drive.target is not None and not self.follows_from_input:
             return drive.target
         targets = as_series(self.targets(drive.input), f"The target of {self.name}")
         require_rows(targets, len(drive.input) - self.lookahead, f"The target of {self.name}")
         return targets
 
+    def output_names(self, drive: Drive) -> Sequence[str] | None:
+        """Of the target's columns, if they have any."""
+        return None if self.follows_from_input else drive.outputs
+
     @property
-    def _follows_from_input(self) -> bool:
+    def follows_from_input(self) -> bool:
+        """Whether it computes its target from any input, and does not find it in the drive."""
         return type(self).targets is not Task.targets
 
 

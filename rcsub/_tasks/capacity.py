@@ -46,10 +46,12 @@ class _OverDelays(Regression):
     threshold: float | None
     parts = "delays"
 
+    def settled(self, split: Split) -> Split:
+        unknown_past = max(self.delays[-1] - split.washout, 0)
+        return Split(split.washout + unknown_past, split.train - unknown_past, split.test)
+
     def examples(self, seen: Observation) -> tuple[Floats, Floats, Split]:
-        washout, train, test = seen.split
-        unknown_past = max(self.delays[-1] - washout, 0)
-        return seen.values, seen.targets, Split(washout + unknown_past, train - unknown_past, test)
+        return seen.values, seen.targets, self.settled(seen.split)
 
     def measure(self, metric: Metric, prediction: Floats, target: Floats) -> Floats:
         r2, threshold = metric.by_target(prediction, target), self.threshold
@@ -59,7 +61,7 @@ class _OverDelays(Regression):
         return np.where(r2 > threshold, r2, 0.0)
 
     def score(self, readout: Readout, seen: Observation) -> Score:
-        score = replace(super().score(readout, seen), labels=list(map(str, self.delays)))
+        score = super().score(readout, seen)
         if score.by_target[-5:].mean() < 0.05:
             return score
         note = f"memory reaches past delay {self.delays[-1]}, so this is too low; raise max_delay"
@@ -117,6 +119,9 @@ class _Capacity(Task):
 
     def count_outputs(self) -> int:
         return len(self.delays)
+
+    def output_names(self, drive: Drive) -> list[str]:
+        return list(map(str, self.delays))
 
     def best_score(self, terms: int) -> float:
         return min(terms, len(self.delays))

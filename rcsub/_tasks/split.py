@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from rcsub._base.arrays import Floats, Indices
 from rcsub._base.errors import UsageError
 from rcsub._readout.fitting import MIN_ROWS
 
@@ -26,6 +29,32 @@ class Split(NamedTuple):
     @property
     def testing(self) -> slice:
         return slice(self.washout + self.train, self.rows)
+
+
+class Rows(NamedTuple):
+    """Which rows of a drive are washout, training and test rows.
+
+    Attributes:
+        order: The rows that the split counts through; None for all, as they come.
+    """
+
+    split: Split
+    order: Indices | None
+
+    @property
+    def training(self) -> slice | Indices:
+        return self.split.training if self.order is None else self.order[self.split.training]
+
+    def ordered(self, values: Floats) -> Floats:
+        return values if self.order is None else values[self.order]
+
+    def places(self, count: int) -> Indices:
+        """Where each of `count` rows comes in that order. One that is left out counts as first."""
+        if self.order is None:
+            return np.arange(count)
+        places = np.zeros(count, np.intp)
+        places[self.order] = np.arange(len(self.order))
+        return places
 
 
 def share_out(rows: int, washout: int | None, train: int | None, test: int | None) -> Split:

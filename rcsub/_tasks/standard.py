@@ -1,7 +1,7 @@
 """Registers the standard tasks, through the same hook as a plugin's."""
 
 from rcsub._base.hooks import hookimpl
-from rcsub._tasks import capacity, generative, narma, series, signals, speech
+from rcsub._tasks import capacity, classify, generate, generative, narma, series, signals, speech
 from rcsub._tasks.base import Task
 
 
@@ -22,10 +22,13 @@ def rcsub_tasks() -> list[type[Task]]:
         signals.SineSquare,
         series.MackeyGlass,
         series.Forecast,
+        classify.Classify,
         speech.SpokenDigits,
         generative.Lorenz,
         generative.MackeyGlassFree,
         generative.LimitCycle,
+        generative.KuramotoSivashinsky,
+        generate.Generate,
         series.Custom,
         series.StoredTarget,
     ]

@@ -43,4 +43,32 @@ class Neighbours:
     description: str = "the same readout on what followed the most similar training inputs"
 
 
-Yardstick: TypeAlias = Baseline | Polynomial | Neighbours
+@dataclass(frozen=True)
+class Segments(Baseline):
+    """For a classification, the same readout on each example's input, averaged over stretches.
+
+    `most_taps` limits the number of stretches.
+    """
+
+    description: str = (
+        "the same readout on the input's means over equal stretches of each example, their number "
+        "chosen on validation examples"
+    )
+
+
+@dataclass(frozen=True)
+class Parroting:
+    """For a generation, a copy of what followed the training rows that best match the latest ones.
+
+    Attributes:
+        window: How many rows are matched. By default validation rows choose, up to 20.
+        each_channel: Whether each channel finds a match of its own.
+    """
+
+    name: str = "parroting"
+    description: str = "a copy of what followed the training rows that best match the latest inputs"
+    window: int | None = None
+    each_channel: bool = False
+
+
+Yardstick: TypeAlias = Baseline | Polynomial | Neighbours | Parroting

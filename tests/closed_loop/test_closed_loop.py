@@ -104,7 +104,9 @@ def test_aligned_error():
 
 def test_a_network_generates_lorenz_and_mackey_glass():
     lorenz = "esn:size=200,spectral_radius=0.15,input_scale=0.2,bias=1.25,leak=0.54"
-    esn, polynomial, linear = quick(lorenz, "lorenz:starts=2", split=None, seeds=1).rows
+    esn, _, polynomial, linear = quick(
+        lorenz, "lorenz:starts=2,climate=0", split=None, seeds=1
+    ).rows
     assert esn.median_by["ideal"] > 15 and esn.median < 5 < polynomial.median and linear.median < 1
     glass = "esn:size=200,spectral_radius=0.8,input_scale=0.6,bias=0.6,leak=0.4"
     assert quick(glass, "mackey-glass-free", split=None, seeds=1, snr="ideal").rows[0].median < 0.02

@@ -323,3 +323,9 @@ def test_spikes_are_counted_by_electrode(imported):
     np.testing.assert_array_equal(recording["states"], counts)
     assert list(recording["node"].values) == ["e0", "e1", "e2", "e3"]
     assert "counted 60 spikes of 4 electrodes" in recording.notes[0]
+
+
+def test_separated_classes_are_told_apart_without_an_input(imported):
+    recording = imported("classes", "features.npz --states X --classes y")
+    assert "input" not in recording
+    assert rcsub.evaluate(recording, "classify") == rcsub.evaluate(recording, "target") == 0

@@ -349,3 +349,35 @@ def test_a_unit_of_time_elsewhere_in_the_header(load, head):
 def test_minutes_and_seconds_run_on_across_the_hour(load):
     stamps = pd.date_range("2024-03-13 10:59:30", periods=120, freq="500ms").strftime("%M:%S.%f")
     np.testing.assert_allclose(load(TABLE.assign(t=stamps), time="t")["time"], np.arange(120) / 2)
+
+
+def test_an_input_at_another_rate_is_not_paired_row_by_row(cli):
+    u = np.random.default_rng(0).normal(size=50)
+    pd.DataFrame({"t (ms)": np.arange(50), "x": u**2}).to_csv("x.csv", index=False)
+    for step in (1, 2):
+        pd.DataFrame({"t (s)": step * np.arange(50) / 1000, "u": u}).to_csv(
+            f"{step}.csv", index=False
+        )
+    assert rcsub.import_recording("x.csv", states="x", input="1.csv::u").sizes["time"] == 50
+    with pytest.raises(rcsub.UsageError, match="that of the states, 1 ms, but it is 2 ms"):
+        rcsub.import_recording("x.csv", states="x", input="2.csv::u")
+
+
+@pytest.mark.parametrize(
+    ("head", "stamps", "step", "note"),
+    [
+        ("Sample Rate,1000000\ntime (s)", np.arange(50) / 1000, 1e-3, "as its header does"),
+        ("Frame rate,100\nFrame", np.r_[:20, 25:55], 1e-2, "rows may be missing"),
+    ],
+)
+def test_the_files_own_clock_is_heeded_beside_its_header(head, stamps, step, note, tmp_path):
+    rows = np.c_[stamps, np.random.default_rng(0).normal(size=(50, 2))]
+    np.savetxt(tmp_path / "a.csv", rows, "%.6g", ",", header=f"{head},u,x", comments="")
+    recording = rcsub.import_recording(tmp_path / "a.csv", input="u", states="*")
+    assert recording["time"][1] == pytest.approx(step) and note in " ".join(recording.notes)
+
+
+def test_a_pattern_passes_over_scalars_trial_numbers_and_a_clock_that_starts_again():
+    u, rows = np.random.default_rng(0).normal(size=60), np.arange(60)
+    arrays = {"fs": 100.0, "trial": rows // 20, "t": rows % 20, "u": u, "x": u**2}
+    assert list(rcsub.import_recording(arrays, input="u", states="*")["node"].values) == ["x"]

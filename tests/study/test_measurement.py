@@ -324,7 +324,8 @@ class SortedNoise(rcsub.Task):
 @pytest.mark.parametrize("effect", [{}, {"mismatch": 0.05}, {"drift": 0.02}])
 def test_what_happens_to_validation_trials_does_not_tell_their_class(effect):
     settings = {"features": 20, "seeds": 1, "tune": 1, "searches": 1, "split": None}
-    assert (np.exp(quick("esn", SortedNoise, **settings, **effect).trials["loss"]) > 0.99).all()
+    errors = 10 ** quick("esn", SortedNoise, **settings, **effect).trials["loss"]
+    assert (errors > 0.99 * np.eye(4).var()).all()
 
 
 def test_a_classification_needs_a_lead_in_whatever_its_washout():

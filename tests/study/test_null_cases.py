@@ -84,3 +84,36 @@ def test_two_searches():
 
     assert study(0, searches=4).rows[0].versus_next == "too few searches"
     assert sum(separated(study(trial)) for trial in range(TRIALS)) <= MOST_FALSE
+
+
+@pytest.mark.parametrize(("folds", "trials"), [(None, TRIALS), (4, TRIALS // 2)])
+def test_shuffled_labels(folds, trials):
+    """A recording with no input, whose only pair is that with chance."""
+
+    def study(trial):
+        rng = np.random.default_rng(trial)
+        recording = rcsub.recording(rng.normal(size=(90, 8)), classes=rng.permutation(90) % 3)
+        return quick(recording, "classify", split=None, folds=folds)
+
+    studies = list(map(study, range(trials)))
+    assert sum(map(separated, studies)) <= stats.binom.ppf(0.99, trials, 0.05)
+    rows = [result.rows[0] for result in studies]
+    assert np.mean([row.median for row in rows]) == pytest.approx(2 / 3, abs=0.02)
+    assert np.mean([row.low <= 2 / 3 <= row.high for row in rows]) >= 0.93
+
+
+@pytest.mark.parametrize("kind", ["examples", "series"])
+def test_two_equally_good_recordings_in_folds(kind):
+    def study(trial):
+        rng = np.random.default_rng(trial)
+        y = rng.permutation(120) % 2
+        given = (
+            {"classes": y} if kind == "examples" else {"input": rng.normal(size=120), "target": y}
+        )
+        both = {
+            name: rcsub.recording(y[:, None] + rng.normal(size=(120, 3)), **given) for name in "ab"
+        }
+        pair = quick(both, "target", split=None, folds=5, ridge=1.0).tables[0].pairs[0]
+        return pair.verdict == "better"
+
+    assert sum(map(study, range(TRIALS // 4))) <= stats.binom.ppf(0.99, TRIALS // 4, 0.05)

@@ -112,7 +112,7 @@ ERROR = rcsub.MetricRecord(name="NMSE", higher_is_better=False, worst=None)
 
 
 def judged(a, b, resampling=SEEDS):
-    scale, _ = scale_of(ERROR, [a, b])
+    scale, _ = scale_of(ERROR, [a, b], resampling)
     return verdict(a.mapped(scale), b.mapped(scale), resampling)
 
 

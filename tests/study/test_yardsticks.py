@@ -70,9 +70,9 @@ def test_neighbours_cannot_forecast_noise_or_see_past_the_training_rows():
 
     assert medians(Noise)["nearest-neighbour"] == pytest.approx(1, abs=0.01)
     u, model = np.random.default_rng(0).uniform(-1, 1, (400, 2)), Analogues(width=9, horizon=5)
-    changed = np.vstack([u[:350], -u[350:]])
-    np.testing.assert_array_equal(*(model.readings(each, 300)[:350] for each in (u, changed)))
-    assert np.isin(model.readings(u, 300), u[:300]).all()
+    changed, known = np.vstack([u[:350], -u[350:]]), np.arange(400) < 300
+    np.testing.assert_array_equal(*(model.readings(each, known)[:350] for each in (u, changed)))
+    assert np.isin(model.readings(u, known), u[:300]).all()
 
 
 def test_each_contender_meets_each_yardstick_and_none_is_ranked():

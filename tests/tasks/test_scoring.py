@@ -194,8 +194,8 @@ def test_spoken_digits_are_split_by_trial_and_start_from_rest(tones):
     np.testing.assert_array_equal(states["states"][last], alone["states"])
 
     result = quick(Toy(size=12), task, split=None, tune=2, seeds=1)
-    assert result.rows[-1].details["taps"] == 1
-    with pytest.raises(rcsub.UsageError, match="by take"):
+    assert "stretches" in result.rows[-1].details
+    with pytest.raises(rcsub.UsageError, match="be its own: 50 training"):
         quick(Toy(), task)
 
 

@@ -1,6 +1,6 @@
 """One drawn network, with its weights laid out for the kernel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +24,7 @@ class Network(rcsub.Device):
         input_weights: W_in, (unit, channel).
         bias: b.
         layout: W again, as the kernel reads it.
+        squared: Whether every second reading is the square of its unit.
     """
 
     weights: csr_array
@@ -32,6 +33,7 @@ class Network(rcsub.Device):
     leak: float
     saturates: bool
     layout: tuple[NDArray[Any], ...]
+    squared: bool = False
 
     @classmethod
     def of(
@@ -56,6 +58,10 @@ class Network(rcsub.Device):
             layout=(matrix.T.toarray(order="C"),) if dense else _bands(matrix),
         )
 
+    def with_squares(self) -> Self:
+        labels = [f"{label}²" if unit % 2 else label for unit, label in enumerate(self.labels)]
+        return replace(self, labels=labels, squared=True)
+
     def initial_state(self, rng: np.random.Generator) -> Floats:
         return rng.uniform(-1, 1, len(self.bias))
 
@@ -63,7 +69,10 @@ class Network(rcsub.Device):
         size, channels = self.input_weights.shape
         rcsub.require_shapes(state, inputs, size, channels)
         readings = self.states_after(state, inputs)
-        return np.array(readings[-1] if len(inputs) else state, np.float64), readings
+        state = np.array(readings[-1] if len(inputs) else state, np.float64)
+        if self.squared:
+            readings[:, 1::2] **= 2
+        return state, readings
 
     def states_after(self, state: Floats, inputs: Floats) -> Floats:
         """`run`, for arrays that are known to have the right shapes."""

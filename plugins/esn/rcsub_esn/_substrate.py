@@ -1,6 +1,6 @@
 """The parameters of an echo state network."""
 
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -13,7 +13,7 @@ _LARGEST_ORTHOGONAL = 500
 
 _REPLACES = {
     "weights": ("spectral_radius", "density", "topology"),
-    "input_weights": ("input_scale",),
+    "input_weights": ("input_scale", "wiring"),
     "bias_weights": ("bias",),
 }
 
@@ -23,16 +23,28 @@ class ESN(rcsub.Substrate):
 
     x(t) = (1 - leak) x(t-1) + leak f(W x(t-1) + W_in s(t) + b)
 
-    Nothing has a unit, and there is no physical time. The readings are x(t).
+    Nothing has a unit, and there is no physical time. The readings are x(t), of which every
+    second may be squared.
     """
 
     name = "esn"
     size_parameters = ("size",)
     lineup = True
+    presets: ClassVar = {
+        "pathak2018": {
+            "size": 2048,
+            "density": 3 / 2048,
+            "spectral_radius": 0.6,
+            "input_scale": 1.5,
+            "bias": 0.0,
+            "wiring": "one",
+            "squared": True,
+        }
+    }
 
     size: int = param(100, "Number of units.", ge=1)
     spectral_radius: float = param(
-        0.93, "Largest modulus of an eigenvalue of W.", ge=0, search=Range(0.1, 1.5)
+        0.93, "Largest modulus of an eigenvalue of W.", ge=0, search=Range(0.01, 1.5)
     )
     density: float = param(0.1, "Share of a random W's entries that are not zero.", gt=0, le=1)
     leak: float = param(
@@ -48,6 +60,8 @@ class ESN(rcsub.Substrate):
         "W is sparse and normal, one cycle of equal weights, or a random rotation.",
         search=Choice("random", "ring", "orthogonal"),
     )
+    wiring: Literal["all", "one"] = param("all", "Whether a unit gets all input channels, or one.")
+    squared: bool = param(False, "Whether every second reading is squared, which breaks symmetry.")
     weights: ArrayParam | None = param(
         None, "Your own W, (size, size), used as given; row i holds the weights into unit i."
     )
@@ -93,12 +107,14 @@ class ESN(rcsub.Substrate):
         return space
 
     def starting_points(self) -> list[dict[str, Any]]:
-        """A nearly linear ring, a mildly nonlinear rotation, and a strongly driven leaky one."""
+        """A nearly linear ring, a mildly nonlinear rotation, a strongly driven leaky network, and
+        one almost without memory, for an input that holds its system's whole state."""
         keys = "topology", "spectral_radius", "leak", "input_scale", "bias"
         points = [
             ("ring", 0.99, 1.0, 0.02, 0.0),
             ("orthogonal", 1.07, 1.0, 0.19, 0.58),
             ("random", 0.8, 0.5, 1.0, 0.8),
+            ("random", 0.01, 1.0, 0.3, 1.0),
         ]
         return [dict(zip(keys, point, strict=True)) for point in points]
 
@@ -125,9 +141,16 @@ class ESN(rcsub.Substrate):
             weights = self.spectral_radius * draw(self.size, self.density, for_weights)
         if input_weights is None:
             input_weights = self.input_scale * for_inputs.uniform(-1, 1, (n_inputs, self.size)).T
+            if self.wiring == "one":  # each channel reaches as many units
+                input_weights *= np.arange(self.size)[:, None] * n_inputs // self.size == range(
+                    n_inputs
+                )
         if bias is None:
             bias = self.bias * for_bias.uniform(-1, 1, self.size)
         input_weights = input_weights.reshape(self.size, -1)
+        if self.wiring == "one" and self.size < n_inputs:
+            requirement = f"be at least the {n_inputs} input channels with wiring=one"
+            raise rcsub.must("size", requirement, self.size, "Raise it, or leave out wiring")
         if input_weights.shape[1] != n_inputs:
             raise rcsub.must(
                 "The number of columns in input_weights",
@@ -135,7 +158,8 @@ class ESN(rcsub.Substrate):
                 input_weights.shape[1],
                 "Give weights for this input, or leave them out to have them drawn",
             )
-        return Network.of(weights, input_weights, bias, self.leak, self.activation == "tanh")
+        network = Network.of(weights, input_weights, bias, self.leak, self.activation == "tanh")
+        return network.with_squares() if self.squared else network
 
 
 def _count_units(key: str, array: rcsub.Floats) -> int:

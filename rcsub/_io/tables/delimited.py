@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache, partial
 from itertools import islice, pairwise
 from typing import cast
 
@@ -60,7 +61,15 @@ def _read(text: str, decimal: str | None, delimiter: str | None, above: int) -> 
         raise UsageError("The file must hold rows of numbers, but it has a header only.")
     separators, notes = _separators(body)
     notes += [f"left out the summary from line {after}"] if summaries else []
-    return Contents("", _fields(body, header), header.notes + notes, separators)
+    fields, all_lines = _fields(body, header), cache(lambda: text.split("\n"))
+
+    def spelled(column: int, lines: Indices) -> list[str]:
+        rows = (split(all_lines()[line - above - 1], layout.delimiter) for line in lines.tolist())
+        return [cells[column] if column < len(cells) else "" for cells in rows]
+
+    for column, field in enumerate(fields):
+        field.spelled = partial(spelled, column)
+    return Contents("", fields, header.notes + notes, separators)
 
 
 def _chosen_table(

@@ -178,3 +178,14 @@ def test_mistakes_are_named(parameters, message):
 def test_inputs_of_another_width_are_refused():
     with pytest.raises(rcsub.UsageError, match=r"\(time, 1\), but it is \(100,\) and \(4, 2\)"):
         ESN().device().run(np.zeros(100), np.zeros((4, 2)), rng())
+
+
+def test_one_channel_a_unit_and_squared_readings():
+    plain = rcsub.substrate("esn", size=12, wiring="one")
+    wired = plain.device(4).input_weights != 0
+    assert wired.sum(axis=1).tolist() == [1] * 12 and wired.sum(axis=0).tolist() == [3] * 4
+    u = np.random.default_rng(0).uniform(-1, 1, (30, 4))
+    x, read = (rcsub.simulate(s, u)["states"].values for s in (plain, plain.replace(squared=True)))
+    np.testing.assert_array_equal(read, x ** np.tile([1, 2], 6))
+    with pytest.raises(rcsub.UsageError, match="at least the 13 input channels"):
+        plain.device(13)

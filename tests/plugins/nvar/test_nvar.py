@@ -60,3 +60,10 @@ def test_two_taps_generate_lorenz():
 def test_too_many_monomials_are_refused_at_once():
     with pytest.raises(rcsub.UsageError, match="memory available"):
         rcsub.simulate("nvar:taps=2,degree=12", np.zeros((5, 16)))
+
+
+def test_gauthiers_forecast_holds_with_their_solver_alone(tmp_path):
+    found = rcsub.reproduce("ng-rc", out=tmp_path / "s.zarr", figures=tmp_path)
+    assert found.findings[0].passed and 1e-3 < found.findings[1].measured < 3.5e-3
+    theirs, accurate = (finding.measured for finding in found.findings[-2:])
+    assert theirs < 0.1 < 0.8 < accurate

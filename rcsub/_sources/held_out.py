@@ -1,0 +1,162 @@
+"""Fitting on some trials of a recording, and scoring on other trials or on another recording."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+
+from rcsub._base.arrays import Floats, Indices
+from rcsub._base.errors import counted, must
+from rcsub._devices.drive import Drive, trial_slices
+from rcsub._readout.columns import require_units, units_of
+from rcsub._readout.fitting import MIN_ROWS
+from rcsub._readout.pooling import example_edges, rows_of
+from rcsub._tasks.base import Task
+
+_SAME_DRIVE = 0.999
+_SAME_RATE = 0.05
+_LONGEST_COMPARED = 2000
+
+
+def _edges(states: xr.Dataset) -> Indices:
+    trial = states["trial"].values if "trial" in states.coords else None
+    return example_edges("mean", trial, states.sizes["time"])
+
+
+def parted(states: xr.Dataset, trials: Sequence[int]) -> tuple[xr.Dataset, xr.Dataset]:
+    """Its other trials, and those with these numbers, which count from 0 or back from -1."""
+    count = len(edges := _edges(states)) - 1
+    if count == 1:
+        remedy = "Import it with its trials, or name a second recording"
+        raise must("The recording", "have several trials to be tested on some", "one trial", remedy)
+    for number in (number for number in trials if not -count <= number < count):
+        raise must("A test trial", f"be from 0 to {count - 1}", number, "Count from 0")
+    tested = np.isin(np.arange(count), np.mod(trials, count))
+    if tested.all() or not tested.any():
+        found = f"{tested.sum()} of {count}"
+        raise must("The number of test trials", "leave some for each use", found, "Name others")
+    numbered = states.assign_coords(trial=("time", np.repeat(range(count), np.diff(edges))))
+    first, second = (rows_of(np.flatnonzero(part), edges) for part in (~tested, tested))
+    return numbered.isel(time=first), numbered.isel(time=second)
+
+
+def matched(states: xr.Dataset, test: xr.Dataset, name: str) -> tuple[xr.Dataset, xr.Dataset]:
+    """Both, with the same nodes in the same order, once they are found to be of one kind."""
+    nodes = states["node"].values
+    if lacking := [
+        str(node) for node in nodes if node not in test.indexes.get("node", test["node"])
+    ]:
+        found = f"without {', '.join(lacking[:10])}"
+        remedy = "Import both with the same channels; `import` names those that it drops"
+        raise must(name, f"have all {len(nodes)} nodes of the fitted recording", found, remedy)
+    test = test.sel(node=nodes) if "node" in test.coords else test.isel(node=nodes)
+    own, other = (dict(zip(nodes, units_of(each) or (), strict=False)) for each in (states, test))
+    require_units(other, own, "the fitted recording")
+    for role, dim in (("input", "channel"), ("target", "output")):
+        if role in states and test.sizes.get(dim) != states.sizes[dim]:
+            requirement = f"have {counted(states.sizes[dim], 'column')}, as in the fitted recording"
+            found = counted(test.sizes[dim], "column") if role in test else "missing"
+            raise must(f"The {role} of {name}", requirement, found, "Import both alike")
+        if role in states and f"{role}_name" in states.coords and f"{role}_name" in test.coords:
+            test = _same_columns(states, test, role, dim)
+    if "label" in states.coords and "label" not in test.coords:
+        raise must(
+            f"The list of classes of {name}", "be there", "missing", "Import it with --classes"
+        )
+    if (steps := [_interval(states), _interval(test)]).count(0) == 0 and abs(
+        steps[1] / steps[0] - 1
+    ) > _SAME_RATE:
+        requirement, found = (
+            f"be that of the fitted recording, {steps[0]:.4g} s",
+            f"{steps[1]:.4g} s",
+        )
+        raise must(f"The step of {name}", requirement, found, "Import it with --resample")
+    if np.array_equal(states["states"].values, test["states"].values):
+        raise must(name, "be another recording", "the fitted one", "Leave out --test-on")
+    return states, test
+
+
+def _same_columns(states: xr.Dataset, test: xr.Dataset, role: str, dim: str) -> xr.Dataset:
+    """Columns go by name if both have the same names, and else by place."""
+    names, own = (each[f"{role}_name"].values.tolist() for each in (states, test))
+    if sorted(own) == sorted(names) and len(set(own)) == len(own):
+        test = test.isel({dim: [own.index(name) for name in names]})
+    wanted, found = (
+        dict(zip(names, each[f"{role}_units"].values, strict=True)) for each in (states, test)
+    )
+    require_units(found, wanted, "the fitted recording")
+    return test
+
+
+def _interval(states: xr.Dataset) -> float:
+    timed = "time" in states.coords and states["time"].attrs.get("units") == "s"
+    return float(np.median(np.diff(states["time"].values))) if timed else 0
+
+
+def joined(states: xr.Dataset, test: xr.Dataset) -> xr.Dataset:
+    """The trials of both, end to end. All that does not run along time is the first's."""
+    along = {
+        key: v.dims
+        for key, v in states.variables.items()
+        if "time" in v.dims and key in test.variables
+    }
+    both = {
+        key: (dims, np.concatenate([states[key], test[key]]), states[key].attrs)
+        for key, dims in along.items()
+    }
+    lengths = np.r_[np.diff(_edges(states)), np.diff(_edges(test))]
+    both["trial"] = ("time",), np.repeat(range(len(lengths)), lengths), {}
+    whole = states.drop_dims("time").assign(
+        {k: v for k, v in both.items() if k in states.data_vars}
+    )
+    whole = whole.assign_coords({k: v for k, v in both.items() if k not in states.data_vars})
+    same_task = states.attrs.get("task") == test.attrs.get("task")
+    notes = [*states.attrs.get("notes", []), *test.attrs.get("notes", [])]
+    return whole.assign_attrs(notes=notes, task=states.attrs.get("task") if same_task else None)
+
+
+def rows_for(
+    task: Task, width: int, drive: Drive, first_test_row: int
+) -> tuple[Task, Indices, list[str]]:
+    """The task at its lengths, the rows in their order, and notes. Each trial has a washout."""
+    if task.train or task.test:
+        remedy = f"Leave out --split, and set a washout as {task.name}:washout=STEPS"
+        raise must("The training and test length", "follow from --test-on", "given", remedy)
+    trials = trial_slices(drive.trial, len(drive.input))
+    sides = [[rows for rows in trials if (rows.start >= first_test_row) == side] for side in (0, 1)]
+    shortest = min(rows.stop - rows.start for rows in trials)
+    task = task.resolved(width, max(shortest, (task.washout or 0) + task.lookahead + 3 * MIN_ROWS))
+    washout = task.task_kind().settled(task.split).washout
+    if shortest <= washout + task.lookahead:
+        requirement = f"be longer than the {washout + task.lookahead} rows that {task.name} loses"
+        raise must("Every trial", requirement, f"{shortest} rows long", "Shorten the washout")
+    notes = [f"fitted on {counted(len(sides[0]), 'trial')}, and tested on {len(sides[1])} more"]
+    for longest in (max(side, key=lambda rows: rows.stop - rows.start) for side in sides):
+        task.accept(drive.during(longest))
+        notes += task.remarks(drive.during(longest))
+    cuts = [slice(None), slice(None)]
+    if _share_a_drive(*([drive.input[rows][:shortest] for rows in side] for side in sides)):
+        cut = 2 * (shortest - washout - task.lookahead) // 3
+        cuts = [slice(cut), slice(cut, None)]
+        notes.append(
+            "both had the same drive, whose target a readout could learn by heart, so it was "
+            "fitted on the first two thirds of each trial and tested on the rest"
+        )
+    training, testing = (
+        np.concatenate([np.arange(r.start + washout, r.stop - task.lookahead)[cut] for r in side])
+        for side, cut in zip(sides, cuts, strict=True)
+    )
+    task = task.replace(washout=washout, train=len(training), test=len(testing))
+    return task, np.r_[:washout, training, testing], notes
+
+
+def _share_a_drive(training: list[Floats], testing: list[Floats]) -> bool:
+    """Whether some test trial starts as some training trial does."""
+
+    def directions(trials: list[Floats]) -> Floats:
+        starts = np.array(trials)[:, :_LONGEST_COMPARED]
+        flat = (starts - starts.mean(axis=1, keepdims=True)).reshape(len(starts), -1)
+        return np.asarray(flat / np.maximum(np.linalg.norm(flat, axis=1, keepdims=True), 1e-300))
+
+    known = directions(training)
+    return any((known @ each).max() > _SAME_DRIVE for each in directions(testing))
