@@ -34,7 +34,7 @@ def confusion_figure(counts: list[tuple[TableRow, xr.DataArray]], styles: Styles
         for true, named in np.argwhere(shares >= 0.5) if len(names) <= _MOST_WRITTEN else ():
             look = {"color": "white" if shares[true, named] > 60 else "black", "fontsize": 7}
             axis.text(named, true, f"{shares[true, named]:.0f}", ha="center", va="center", **look)
-        axis.set_title(short(row.record.contender), loc="left", fontsize=10)
+        axis.set_title(short(row.record.contender, 34), loc="left", fontsize=10)
         axis.set_xlabel("named as (%)", fontsize=9)
     for axis in axes[:, 0]:
         axis.set_ylabel("true class", fontsize=9)

@@ -44,8 +44,8 @@ class Styles:
         return {"color": self.colour(row), "linestyle": _DASHES[variant % len(_DASHES)]}
 
 
-def short(label: str) -> str:
-    return plain(label if len(label) <= 40 else f"{label[:20]}…{label[-19:]}")
+def short(label: str, most: int = 40) -> str:
+    return plain(label if len(label) <= most else f"{label[: most // 2]}…{label[1 - most // 2 :]}")
 
 
 def _log_if_wide(axis: Any, which: str, values: Any) -> None:

@@ -49,15 +49,14 @@ def orbit_figure(runs: Runs, styles: Styles) -> Figure:
             names = [names[0], f"{lag} steps earlier"]
         axis.plot(*true.T, color=_SIGNAL, linewidth=1.2)
         axis.plot(*own.T, color=styles.colour(row), linewidth=0.4)
-        if np.isnan(own).any():
-            axis.text(0.5, 0.5, "escaped", ha="center", transform=axis.transAxes)
-        else:
-            axis.plot(*own[-1], ".", color=styles.colour(row))  # a fixed point draws no line
-        x, y = np.array([true.min(axis=0), true.max(axis=0)]).T + 0.15 * np.outer(
-            np.ptp(true, axis=0), [-1, 1]
-        )
-        axis.set(xlim=x, ylim=y)
-        axis.set_title(short(row.record.contender), loc="left", fontsize=10)
+        axis.plot(*own[-1], ".", color=styles.colour(row))  # a fixed point draws no line
+        margin = 0.15 * np.ptp(true, axis=0)
+        low, high = true.min(axis=0) - margin, true.max(axis=0) + margin
+        if not ((low < own) & (own < high)).all(axis=1).any():
+            gone = "escaped" if np.isnan(own).any() else "left the picture"
+            axis.text(0.5, 0.5, gone, ha="center", transform=axis.transAxes)
+        axis.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+        axis.set_title(short(row.record.contender, 24), loc="left", fontsize=10)
         axis.set_xlabel(names[0], fontsize=9)
         axis.set_ylabel(names[1], fontsize=9)
     for axis in axes.flat[len(runs) :]:

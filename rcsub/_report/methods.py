@@ -183,11 +183,19 @@ def _tuning(study: StudyRecord) -> str:
 def _statistics(study: StudyRecord, tables: Sequence[Table]) -> str:
     intervals, test = described(study)
     failed = sum(row.failed for table in tables for row in table.rows)
+    shares = [record.examples for record in study.tasks.values() if record.examples]
+    logarithmic = any(not (r.metric.higher_is_better or r.examples) for r in study.tasks.values())
     noisy = any(table.judged is Condition.AT_40_DB for table in tables)
     return wording.said(
         (True, f"We give medians with {intervals}. Pairs were compared by {test},"),
         (True, "at 5% after Holm's correction over all pairs in a table that hold a contender."),
-        (not all(t.metric.higher_is_better for t in tables), "Errors were tested as logarithms."),
+        (logarithmic and not shares, "Errors were tested as logarithms."),
+        (logarithmic and shares, "Errors, other than shares of examples, were tested as logarithms."),
+        (
+            shares,
+            "For a share of examples, the interval was widened to Clopper and Pearson's, and p was "
+            "at least that of the sign test on the difference in errors.",
+        ),
         (
             study.recorded and any(row.drawn for row in study.rows),
             "A recording differed from a model only if it lay outside the spread of the model's "

@@ -96,7 +96,7 @@ def _study(store: Store, study_id: str, gallery: _Gallery) -> dict[str, Any]:
     ranked, sections = tables(store, study), []
     for number, task in enumerate(study.tasks):
         own = [table for table in ranked if table.task == task]
-        figures = [gallery.add(f"{task} ranking", "Every run's score.", ranking_figure(study, own))]
+        figures = [gallery.add(f"{task[:40]} ranking", "Every run's score.", ranking_figure(study, own))]
         figures += [
             gallery.add(name, "Medians with their intervals.", figure)
             for name, figure in trend_figures(study, own)
@@ -104,7 +104,7 @@ def _study(store: Store, study_id: str, gallery: _Gallery) -> dict[str, Any]:
         best = max(own, key=lambda t: (t.width or 0, t.floor or 0, t.snr is None, t.snr or 0))
         where = f" {wording.heading(best).rpartition(': ')[0]}." if len(own) > 1 else ""
         figures += [
-            gallery.add(f"{task} {name}", caption + where, figure)
+            gallery.add(f"{task[:40]} {name}", caption + where, figure)
             for name, caption, figure in excerpt_figures(store, study, best, traces=number == 0)
         ]
         unit = resampling_of(study, task).unit

@@ -110,7 +110,7 @@ class Generation(TaskKind):
         scores = np.array([judge(*run, scale) for run in runs])
         if escaped := int(np.sum(~np.isfinite(scores))):
             raise DivergenceError(f"The free run escaped from {escaped} of {len(runs)} starts.")
-        errors = np.median([step_errors(*run, scale) for run in runs], axis=0)
+        errors = np.quantile([step_errors(*run, scale) for run in runs], 0.5, 0, method="lower")
         return Score(
             float(self.combine(scores)),
             metric=metric,
