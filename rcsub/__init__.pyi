@@ -28,6 +28,7 @@ from ._base.hooks import hookimpl as hookimpl
 from ._base.jit import jit as jit
 from ._base.progress import progress as progress
 from ._base.seeds import stream as stream
+from ._base.tanh import tanh as tanh
 from ._base.version import __version__ as __version__
 from ._closed_loop.generator import FreeRun as FreeRun
 from ._closed_loop.generator import Generator as Generator
@@ -48,6 +49,10 @@ from ._diagnostics.ipc import processing_capacity as processing_capacity
 from ._diagnostics.lyapunov import lyapunov_exponent as lyapunov_exponent
 from ._diagnostics.sweep import Sweep as Sweep
 from ._diagnostics.sweep import sweep as sweep
+from ._equations.equations import Equations as Equations
+from ._equations.solvers import HEUN as HEUN
+from ._equations.solvers import RK4 as RK4
+from ._equations.solvers import Solver as Solver
 from ._io.series import read_table as read_table
 from ._model.model import Model as Model
 from ._model.model import ModelRecord as ModelRecord

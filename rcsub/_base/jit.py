@@ -9,6 +9,8 @@ from rcsub._base.kernels import watch
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "nogil": True}
+
 
 def jit(kernel: Kernel) -> Kernel:
     """Compile `kernel` with numba: serial, cached on disk, and honest about NaN.
@@ -16,9 +18,9 @@ def jit(kernel: Kernel) -> Kernel:
     Division by zero gives inf or NaN instead of raising, which lets loops vectorise. Products and
     sums may be fused, but nothing is reordered or assumed finite.
 
-    The cache knows the constants and the compiled helpers that the kernel uses, in any file.
+    The cache knows the constants and the compiled functions that the kernel names, encloses or
+    is given, in any file.
     """
-    options = {"error_model": "numpy", "fastmath": {"contract"}, "nogil": True}
-    dispatcher = numba.njit(**options)(kernel)
+    dispatcher = numba.njit(**OPTIONS)(kernel)
     watch(dispatcher, cached=True)
     return cast(Kernel, dispatcher)

@@ -4,10 +4,11 @@ import hashlib
 import weakref
 from collections.abc import Iterable
 from contextlib import suppress
-from types import CodeType, ModuleType
-from typing import Any
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, TypeGuard
 
 import numpy as np
+from numba.core import types
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.dispatcher import Dispatcher
 
@@ -15,19 +16,20 @@ from rcsub._base.arrays import digest
 from rcsub._base.errors import UsageError
 
 _UNCHANGING = ("numpy", "math")
+_KNOWN = (*_UNCHANGING, "numba", "random", "scipy")
 
 _compiled_with: "weakref.WeakKeyDictionary[Any, str | None]" = weakref.WeakKeyDictionary()
 """Each kernel that is watched, and what was frozen into it once it was first needed."""
 
 
 def frozen_values(function: Any) -> str:
-    """Hash a kernel's code, the globals that it names, and the same for its compiled helpers."""
+    """Hash a kernel's code, the values that it names or encloses, and the same for its helpers."""
     return digest(_described(function, set()))
 
 
 def _described(function: Any, seen: set[int]) -> Any:
     if id(function) in seen:
-        return None
+        return function.__name__
     seen.add(id(function))
     codes = [function.__code__]
     for code in codes:
@@ -37,6 +39,8 @@ def _described(function: Any, seen: set[int]) -> Any:
     def value(held: Any) -> Any:
         if isinstance(held, Dispatcher):
             return _described(held.py_func, seen)
+        if is_helper(held):
+            return _described(held, seen)
         if isinstance(held, ModuleType) and held.__name__.partition(".")[0] not in _UNCHANGING:
             members = (vars(held).get(name) for name in names)
             return [value(member) for member in members if member is not held]
@@ -44,10 +48,23 @@ def _described(function: Any, seen: set[int]) -> Any:
             return [held.shape, hashlib.sha256(held.tobytes()).hexdigest()]
         if isinstance(held, tuple):
             return list(map(value, held))
-        return repr(held) if isinstance(held, str | int | float | complex | np.generic) else None
+        if isinstance(held, str | int | float | complex | np.generic):
+            return repr(held)
+        return (
+            getattr(held, "__name__", None)
+            if callable(held) or isinstance(held, ModuleType)
+            else None
+        )
 
     own = [[code.co_code.hex(), value(code.co_consts)] for code in codes]
-    return [own, names, [value(function.__globals__.get(name)) for name in names]]
+    enclosed = (cell.cell_contents for cell in function.__closure__ or ())
+    held = (*map(function.__globals__.get, names), *enclosed, function.__defaults__)
+    return [own, names, value(held)]
+
+
+def is_helper(value: object) -> TypeGuard[FunctionType]:
+    """Whether it is a Python function that numba does not know by itself."""
+    return isinstance(value, FunctionType) and (value.__module__ or "").split(".")[0] not in _KNOWN
 
 
 class _Noting:
@@ -61,8 +78,18 @@ class _Noting:
 
 
 class _OnDisk(_Noting, FunctionCache):  # type: ignore[misc]
-    def _index_key(self, *arguments: Any) -> Any:
-        return *super()._index_key(*arguments), frozen_values(self.kernel)
+    """numba knows an enclosed or passed function by its address, which differs in each process."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        arguments = tuple(
+            frozen_values(kind.dispatcher.py_func) if isinstance(kind, types.Dispatcher) else kind
+            for kind in signature
+        )
+        return arguments, codegen.magic_tuple(), frozen_values(self.kernel)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        loaded = super().load_overload(signature, context)
+        return loaded and loaded._replace(signature=loaded.signature.replace(args=tuple(signature)))
 
 
 class _Nowhere(_Noting, NullCache):  # type: ignore[misc]
@@ -78,6 +105,9 @@ def watch(dispatcher: Any, cached: bool) -> None:
     if not _is_kernel(dispatcher) or isinstance(dispatcher._cache, _Noting):
         return
     function, cache = dispatcher.py_func, _Nowhere()
+    if function.__closure__:  # machine code is linked by name, so each closure needs its own
+        with suppress(ValueError):  # a cell that is not filled yet
+            function.__qualname__ += f"_{frozen_values(function)}"
     with suppress(RuntimeError):  # no writable cache folder, or no source file
         cache = _OnDisk(function) if cached else cache
     cache.kernel, dispatcher._cache = function, cache

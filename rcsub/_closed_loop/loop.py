@@ -70,6 +70,9 @@ class ClosedLoop(Device):
         moved = self.inner.perturb(state[: self._end], size, rng)
         return np.concatenate([moved, state[self._end :]])
 
+    def neutral_directions(self, state: Floats) -> Floats:
+        return np.pad(self.inner.neutral_directions(state[: self._end]), ((0, 0), (0, -self._end)))
+
     @property
     def _end(self) -> int:
         return -self.n_past - self.n_feedback

@@ -61,6 +61,13 @@ class Device(ABC):
         direction = rng.standard_normal(state.size)
         return self.project(state + size * direction / np.linalg.norm(direction))
 
+    def neutral_directions(self, state: Floats) -> Floats:
+        """Return the changes of `state`, a row each, that nothing undoes and no reading shows.
+
+        A free body's position or an oscillator's phase is one. The Lyapunov exponent ignores them.
+        """
+        return np.empty((0, state.size))
+
     def clipped(self, inputs: Floats) -> float:
         """Return the share of `inputs` that `run` has to clip."""
         return 0.0

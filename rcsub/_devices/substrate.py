@@ -37,6 +37,8 @@ class Substrate(Model):
     """The parameters that change `n_readings`. The first is the count that `sized` adjusts."""
     lineup: ClassVar[bool] = False
     """Whether a bare `rcsub compare` runs this substrate."""
+    family: ClassVar[str] = "Others"
+    """The heading under which `rcsub list` shows it."""
 
     preset: str | None = param(None, "A named set of parameters to start from.", identity=False)
     draw: int = param(0, "Another number draws other devices from the same seeds.", ge=0)
@@ -161,6 +163,14 @@ class Substrate(Model):
             lambda p: dict.fromkeys(p.mismatched_parameters() if isinstance(p, Substrate) else ()),
         )
         return [*own, *of_parts]
+
+    def halved_step(self) -> Self | None:
+        """Itself with half its time step, for the conformance kit; None if it has no step.
+
+        By default that is its parameter `step`. Override this if that may be None.
+        """
+        step = getattr(self, "step", None) if "step" in type(self).model_fields else None
+        return self.replace(step=step / 2) if isinstance(step, float) else None
 
     def size_is_fixed(self) -> bool:
         """Whether the user's own parameters settle the count that `sized` would adjust."""

@@ -23,7 +23,8 @@ def lyapunov_exponent(
     """Return λ = mean of ln(d' / d) per input step, under `inputs` in [-1, 1].
 
     Two trajectories get the same input and the same noise. After each short leg, the second is
-    drawn back along their difference and onto the device's allowed states. The first fifth of the
+    drawn back along their difference and onto the device's allowed states. The difference along its
+    neutral directions does not count. The first fifth of the
     steps is left out, while that difference turns into the fastest-growing direction. Divide by
     `device.duration` for 1/s. It is -inf for a device that forgets everything in one step.
 
@@ -42,8 +43,9 @@ def lyapunov_exponent(
         if other is None:
             other = device.perturb(here, separation, directions)
         else:
-            other = device.project(here + (other - here) * (separation / _distance(here, other)))
-        before, block = _distance(here, other), series[step : step + length]
+            gap = _gap(device, here, other)
+            other = device.project(here + gap * (separation / np.linalg.norm(gap)))
+        before, block = np.linalg.norm(_gap(device, here, other)), series[step : step + length]
         try:
             here, other = (
                 advance(device, s, block, n)[0] for s, n in zip((here, other), noises, strict=True)
@@ -54,7 +56,7 @@ def lyapunov_exponent(
             break
         if not np.abs(here).max() < BLOW_UP:  # behind readings that saturate
             break
-        after = _distance(here, other)
+        after = np.linalg.norm(_gap(device, here, other))
         growth = math.log(after / before) if after and before else -math.inf
         other = other if math.isfinite(growth) else None
         legs.append((step, len(block), growth))
@@ -69,5 +71,7 @@ def lyapunov_exponent(
     return float(np.maximum(kept[:, 1], math.log(1e-16 / _SEPARATION)).sum() / kept[:, 0].sum())
 
 
-def _distance(a: Floats, b: Floats) -> float:
-    return float(np.linalg.norm(a - b))
+def _gap(device: Device, here: Floats, other: Floats) -> Floats:
+    """The difference of two states, less its part along the neutral directions."""
+    gap, neutral = other - here, device.neutral_directions(here).T
+    return gap - neutral @ np.linalg.lstsq(neutral, gap)[0] if neutral.size else gap

@@ -29,7 +29,10 @@ def catalogue() -> dict[str, list[dict[str, Any]]]:
         line = summary(next(iter(owners)))
         if len(owners) > 1:
             line = f"Unusable: claimed by {' and '.join(owners.values())}."
-        listing[f"{kind}s"].append({"name": name, "summary": line, "plugins": [*owners.values()]})
+        entry = {"name": name, "summary": line, "plugins": [*owners.values()]}
+        family = getattr(next(iter(owners)), "family", "Others")
+        listing[f"{kind}s"].append(entry | ({"family": family} if kind == "substrate" else {}))
+    listing["substrates"].sort(key=lambda entry: (entry["family"] == "Others", entry["family"]))
     failed = [{"name": plugin, "summary": reason} for plugin, reason in installed.failures.items()]
     return listing | {"failed": failed}
 
@@ -39,10 +42,12 @@ def catalogue_text(listing: dict[str, list[dict[str, Any]]]) -> str:
     blocks = []
     for kind, entries in listing.items():
         width = max((len(entry["name"]) for entry in entries), default=0) + 4
-        lines = [
-            wrapped(entry["summary"] or "-", f"  {entry['name']}".ljust(width), " " * width)
-            for entry in entries
-        ]
+        lines, family = [], None
+        for entry in entries:
+            if family != (family := entry.get("family")):
+                lines.append(f" {printable(family or '')}")
+            name = f"  {entry['name']}".ljust(width)
+            lines.append(wrapped(entry["summary"] or "-", name, " " * width))
         if lines:
             blocks.append("\n".join([titles.get(kind, kind.capitalize()), *lines]))
     return "\n\n".join(blocks)

@@ -190,7 +190,10 @@ def _statistics(study: StudyRecord, tables: Sequence[Table]) -> str:
         (True, f"We give medians with {intervals}. Pairs were compared by {test},"),
         (True, "at 5% after Holm's correction over all pairs in a table that hold a contender."),
         (logarithmic and not shares, "Errors were tested as logarithms."),
-        (logarithmic and shares, "Errors, other than shares of examples, were tested as logarithms."),
+        (
+            logarithmic and shares,
+            "Errors, other than shares of examples, were tested as logarithms.",
+        ),
         (
             shares,
             "For a share of examples, the interval was widened to Clopper and Pearson's, and p was "

@@ -96,7 +96,9 @@ def _study(store: Store, study_id: str, gallery: _Gallery) -> dict[str, Any]:
     ranked, sections = tables(store, study), []
     for number, task in enumerate(study.tasks):
         own = [table for table in ranked if table.task == task]
-        figures = [gallery.add(f"{task[:40]} ranking", "Every run's score.", ranking_figure(study, own))]
+        figures = [
+            gallery.add(f"{task[:40]} ranking", "Every run's score.", ranking_figure(study, own))
+        ]
         figures += [
             gallery.add(name, "Medians with their intervals.", figure)
             for name, figure in trend_figures(study, own)

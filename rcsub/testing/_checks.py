@@ -22,7 +22,8 @@ from rcsub._store.groups import encode
 Rule = Callable[[Substrate], None]
 
 CHECKS: dict[str, tuple[Rule, str]] = {}
-_STEPS, _CUT = 60, 23
+_STEPS, _CUT, _SETTLING = 60, 23, 200
+_MOST_CHANGE, _FEWEST_ROWS = 0.05, 3
 
 
 class Breach(Exception):
@@ -215,6 +216,52 @@ def _own_noise(substrate: Substrate) -> None:
         )
         _require(not np.array_equal(first, second), f"{conditions} gives no noise.")
         _pieces(noisy)
+
+
+@_check("step", "Shorten its default step, or give it a solver of a higher order.")
+def _step(substrate: Substrate) -> None:
+    for part in (p for p in submodels(substrate).values() if isinstance(p, Substrate)):
+        _step(part)
+    if (finer := substrate.halved_step()) is None:
+        return
+    coarse, fine = _by_both_steps(substrate.device(), finer.device())
+    varying = fine.std(axis=0) > 1e-9 * np.abs(fine).max()
+    if varying.any():  # the other checks name a blow-up
+        errors = np.sqrt(np.square(coarse - fine).mean(axis=0)[varying]) / fine.std(axis=0)[varying]
+        setting = ", ".join(
+            f"{key}={value:.3g}"
+            for key, value in finer.given.items()
+            if isinstance(value, int | float) and value != getattr(substrate, key)
+        )
+        _require(
+            np.median(errors) <= _MOST_CHANGE,
+            f"Half the step ({setting}) changes the readings by {100 * np.median(errors):.3g} % "
+            f"of their standard deviation, and {100 * _MOST_CHANGE:g} % is allowed.",
+        )
+
+
+def _by_both_steps(coarse: Device, fine: Device) -> tuple[Floats, Floats]:
+    """Their readings from one settled state; or each from its own, if a delay line differs in size.
+
+    Two steps draw different noise, so a noisy device gives only zeros. Chaos would blow up any
+    error, so the readings end where a small push has grown tenfold.
+    """
+    settling = stream(1, "data").uniform(-1, 1, (_SETTLING, 1))
+    state = coarse.run(_start(coarse), settling, stream(0, "noise"))[0]
+    nudged = coarse.perturb(state.copy(), 1e-8 * float(np.linalg.norm(state)), stream(0, "push"))
+    first, again, pushed = (
+        coarse.run(start.copy(), _inputs(), stream(noise, "noise"))[1]
+        for start, noise in ((state, 0), (state, 1), (nudged, 0))
+    )
+    gaps = np.linalg.norm(pushed - first, axis=1)
+    calm = int(
+        np.cumprod(gaps <= 10 * gaps[:_FEWEST_ROWS].max() + 1e-9 * np.abs(first).max()).sum()
+    )
+    alike = state.shape == _start(fine).shape
+    if not np.array_equal(first, again) or (calm < _STEPS and not alike):
+        return np.zeros((2, 1)), np.zeros((2, 1))
+    state = state if alike else fine.run(_start(fine), settling, stream(0, "noise"))[0]
+    return first[:calm], fine.run(state, _inputs(), stream(0, "noise"))[1][:calm]
 
 
 @_check("perturbation", "Let project keep an allowed state, and perturb move it by about `size`.")

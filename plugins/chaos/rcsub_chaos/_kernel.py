@@ -1,35 +1,15 @@
 """The time loops. Row i of `sources` and `weights` lists the links into unit i."""
 
-import math
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 import rcsub
-from rcsub import Floats
+from rcsub import Floats, tanh
 
 Pair: TypeAlias = tuple[NDArray[Any], Floats]
 """Sources and weights."""
-
-_EXPM1_SERIES = tuple(1 / math.factorial(n) for n in range(9, 0, -1))
-
-
-@rcsub.jit
-def tanh(x: float) -> float:
-    """tanh to 1e-15 relative, in plain arithmetic so that a loop over it vectorises.
-
-    tanh|x| = -e / (2 + e) with e = expm1(-2|x|), found from a series at a 64th of that argument
-    and doubled back by expm1(2y) = expm1(y) (2 + expm1(y)).
-    """
-    y = (20.0 if abs(x) > 20.0 else abs(x)) * (-2 / 64)  # NaN fails the test, and so survives
-    e = 0.0
-    for coefficient in _EXPM1_SERIES:
-        e = e * y + coefficient
-    e *= y
-    for _ in range(6):
-        e = e * e + (e + e)
-    return math.copysign(e / (2.0 + e), x)
 
 
 @rcsub.jit

@@ -1,7 +1,7 @@
 """The continuous-time chaotic network as a reservoir."""
 
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -21,6 +21,7 @@ class Chaotic(Recurrent):
     """
 
     name = "chaotic"
+    family = "Neural models"
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "sussillo2009": {"size": 1000, "gain": 1.5},
         "laje2013": {"size": 800, "gain": 1.8, "noise": 0.001},
@@ -37,6 +38,9 @@ class Chaotic(Recurrent):
 
     def working_bytes(self) -> int:
         return super().working_bytes() + 8 * self.substeps * self.size
+
+    def halved_step(self) -> Self:
+        return self.replace(dt=self.dt / 2, substeps=2 * self.substeps)
 
     def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:
         network = self.network(n_inputs, rng).with_noise(self.noise)

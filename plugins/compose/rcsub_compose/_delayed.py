@@ -23,6 +23,7 @@ class Delayed(rcsub.Substrate):
     """
 
     name = "delayed"
+    family = "Compositions"
 
     inner: rcsub.Substrate = param(lambda: rcsub.substrate("esn"), "The substrate that is driven.")
     delay: int = param(1, "Age of the copy.", unit="steps", ge=1)
@@ -92,6 +93,9 @@ class DelayedInput(rcsub.Device):
     def perturb(self, state: Floats, size: float, rng: np.random.Generator) -> Floats:
         inner = self.inner.perturb(state[self._held :], size, rng)
         return np.concatenate([state[: self._held], inner])
+
+    def neutral_directions(self, state: Floats) -> Floats:
+        return np.pad(self.inner.neutral_directions(state[self._held :]), ((0, 0), (self._held, 0)))
 
     def clipped(self, inputs: Floats) -> float:
         history = np.concatenate([np.zeros(self.line), inputs])

@@ -99,6 +99,11 @@ class Group(rcsub.Device):
         pairs, each = zip(self.parts, self.places, strict=True), size / len(self.parts) ** 0.5
         return np.concatenate([part.perturb(state[place], each, rng) for part, place in pairs])
 
+    def neutral_directions(self, state: Floats) -> Floats:
+        pairs = zip(self.parts, self.places, strict=True)
+        each = [(part.neutral_directions(state[at]), at) for part, at in pairs]
+        return np.vstack([np.pad(d, ((0, 0), (at.start, len(state) - at.stop))) for d, at in each])
+
     def clipped(self, inputs: Floats) -> float:
         pairs = zip(self.parts, self.links, strict=True)
         return max(part.clipped(inputs) for part, link in pairs if link is None)

@@ -20,6 +20,7 @@ class Multiplex(rcsub.Substrate):
     """
 
     name = "multiplex"
+    family = "Compositions"
     size_parameters = ("nodes",)
 
     inner: rcsub.Substrate = param(
@@ -94,6 +95,9 @@ class Slots(rcsub.Device):
 
     def perturb(self, state: Floats, size: float, rng: np.random.Generator) -> Floats:
         return self.inner.perturb(state, size, rng)
+
+    def neutral_directions(self, state: Floats) -> Floats:
+        return self.inner.neutral_directions(state)
 
     def clipped(self, inputs: Floats) -> float:
         return self.inner.clipped(self._masked(inputs))

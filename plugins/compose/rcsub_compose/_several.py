@@ -91,6 +91,7 @@ class Parallel(_Several):
     """
 
     name = "parallel"
+    family = "Compositions"
 
     def _next_channels(self, channels: int, readings: int) -> int:
         return channels
@@ -113,6 +114,7 @@ class Series(_Several):
     """
 
     name = "series"
+    family = "Compositions"
 
     rescale: Literal["physical", "all", "off"] = param(
         "physical",

@@ -19,6 +19,7 @@ class ELM(rcsub.Substrate):
     """
 
     name = "elm"
+    family = "Networks in software"
     size_parameters = ("size",)
 
     size: int = param(100, "Number of units.", ge=1)

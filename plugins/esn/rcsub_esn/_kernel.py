@@ -3,7 +3,6 @@
 Both kernels start from `state` and fill `readings`, whose rows are the states that follow.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -14,31 +13,10 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 import rcsub
-from rcsub import Floats
+from rcsub import Floats, tanh
 
 BAND = 8
 """Rows of a sparse matrix that are summed side by side, as one vector."""
-
-_PADE = tuple(math.comb(16, k) / math.perm(32, k) for k in range(16, -1, -1))
-"""P, highest power first, where P(x) / P(-x) is the Padé approximant of exp(x)."""
-_EVEN, _ODD = _PADE[::2], _PADE[1::2]
-
-
-@rcsub.jit
-def tanh(x: float) -> float:
-    """tanh to 1e-15 relative, in plain arithmetic so that a loop over it vectorises.
-
-    tanh(x / 2) is P's odd part over its even part, and the addition formula doubles the argument.
-    Every term is positive, so nothing cancels.
-    """
-    even, odd = _EVEN[0], _ODD[0]
-    for coefficient in _EVEN[1:]:
-        even = even * (x * x) + coefficient
-    for coefficient in _ODD[1:]:
-        odd = odd * (x * x) + coefficient
-    odd *= abs(x)
-    y = 2.0 * odd * even / (odd * odd + even * even)
-    return math.copysign(1.0 if (y > 1.0) | (abs(x) > 19.0) else y, x)  # NaN fails both tests
 
 
 @intrinsic  # type: ignore[untyped-decorator]

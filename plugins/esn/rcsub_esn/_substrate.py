@@ -28,6 +28,7 @@ class ESN(rcsub.Substrate):
     """
 
     name = "esn"
+    family = "Networks in software"
     size_parameters = ("size",)
     lineup = True
     presets: ClassVar = {

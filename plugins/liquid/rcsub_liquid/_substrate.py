@@ -28,6 +28,7 @@ class Liquid(rcsub.Substrate):
     """
 
     name = "liquid"
+    family = "Bodies and fluids"
     size_parameters = ("pixels",)
 
     pixels: int = param(10, "Pixels along each side of the frame.", ge=1)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from pydantic import model_validator
@@ -30,6 +30,7 @@ class MassSpring(rcsub.Substrate):
     """
 
     name = "mass-spring"
+    family = "Bodies and fluids"
     lineup = True
     size_parameters = ("masses",)
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
@@ -118,6 +119,9 @@ class MassSpring(rcsub.Substrate):
         keys = "k1", "k3", "d1", "d3", "drag", "force", "hold"
         points = (300.0, 14.0, 0.03, 0.1, 0.5, 3.6, 0.1), (100.0, 1000.0, 1.0, 2.0, 3.0, 10.0, 0.2)
         return [dict(zip(keys, point, strict=True)) for point in points]
+
+    def halved_step(self) -> Self:
+        return self.replace(step=cast(Any, self.device()).step / 2)
 
     def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:
         from rcsub_mass_spring._device import SpringNetwork

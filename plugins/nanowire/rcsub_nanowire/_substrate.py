@@ -32,6 +32,7 @@ class Nanowire(rcsub.Substrate):
     """
 
     name = "nanowire"
+    family = "Magnets and memristors"
     size_parameters = ("probes",)
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"milano2022": {"wires": 1500}}
 

@@ -22,6 +22,7 @@ class NVAR(rcsub.Substrate):
     """
 
     name = "nvar"
+    family = "Networks in software"
     size_parameters = ("taps", "degree")
 
     taps: int = param(2, "Number of inputs that are kept, the present one included.", ge=1)

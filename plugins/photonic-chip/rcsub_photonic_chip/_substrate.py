@@ -27,6 +27,7 @@ class PhotonicChip(rcsub.Substrate):
     """
 
     name = "photonic-chip"
+    family = "Light"
     size_parameters = ("side",)
 
     side: int = param(4, "Nodes along each side of the grid.", ge=2)

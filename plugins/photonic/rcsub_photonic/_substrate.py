@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from pydantic import model_validator
@@ -48,6 +48,7 @@ class Photonic(rcsub.Substrate):
     """
 
     name = "photonic"
+    family = "Light"
     size_parameters = ("nodes",)
     lineup = True
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
@@ -192,6 +193,9 @@ class Photonic(rcsub.Substrate):
     def starting_points(self) -> list[dict[str, Any]]:
         """The nearly linear loop, and a strongly driven one."""
         return [_NEARLY_LINEAR[self.nonlinearity] | {"response_time": 4e-9}, {"input_scale": 0.4}]
+
+    def halved_step(self) -> Self:
+        return self.replace(substeps=2 * cast(Any, self.device()).substeps)
 
     def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:
         from rcsub_photonic._device import DelayLoop

@@ -32,6 +32,7 @@ class PulseTable(rcsub.Substrate):
     """
 
     name = "pulse-table"
+    family = "Magnets and memristors"
     size_parameters = ("sections",)
 
     path: str | None = param(

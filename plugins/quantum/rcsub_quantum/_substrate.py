@@ -25,6 +25,7 @@ class Quantum(rcsub.Substrate):
     """
 
     name = "quantum"
+    family = "Quantum systems"
     lineup = True
     size_parameters = ("systems", "qubits", "virtual_nodes", "correlations")
 

@@ -2,7 +2,7 @@
 
 import math
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 from pydantic import model_validator
@@ -30,6 +30,7 @@ class SoftArm(rcsub.Substrate):
     """
 
     name = "soft-arm"
+    family = "Bodies and fluids"
     size_parameters = ("samples", "sensors")
 
     tau_state: float = param(
@@ -115,6 +116,9 @@ class SoftArm(rcsub.Substrate):
     def starting_points(self) -> list[dict[str, Any]]:
         """A soft arm that sways gently between linear sensors."""
         return [{"tau_state": 2.0, "reverse_gain": 1.0, "amplitude": 0.08, "modulus": 3e4}]
+
+    def halved_step(self) -> Self:
+        return self.replace(step=cast(Any, self.device()).step / 2)
 
     def build(self, n_inputs: int, rng: np.random.Generator) -> "Arm":
         from rcsub_soft_arm._device import Arm

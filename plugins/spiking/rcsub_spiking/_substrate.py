@@ -27,6 +27,7 @@ class Spiking(rcsub.Substrate):
     """
 
     name = "spiking"
+    family = "Neural models"
     size_parameters = ("neurons",)
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "maass2002": {

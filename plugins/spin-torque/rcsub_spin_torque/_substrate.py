@@ -35,6 +35,7 @@ class SpinTorque(rcsub.Substrate):
     """
 
     name = "spin-torque"
+    family = "Magnets and memristors"
     lineup = True
     size_parameters = ("devices", "components")
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
@@ -170,6 +171,9 @@ class SpinTorque(rcsub.Substrate):
     def starting_points(self) -> list[dict[str, Any]]:
         """Firmly locked under a faint, quick input, which is nearly linear."""
         return [{"current": 1.85, "microwave": 250.0, "input_phase": 0.07, "hold": 0.5}]
+
+    def halved_step(self) -> Self:
+        return self.replace(step=self._duration / self._steps(self.input_field + self.coupling) / 2)
 
     def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:
         from rcsub_spin_torque._device import Constants, MacrospinArray

@@ -1,7 +1,7 @@
 """The parameters of a vortex oscillator, its mask and its feedback line."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from pydantic import model_validator
@@ -23,6 +23,7 @@ class Vortex(rcsub.Substrate):
     """
 
     name = "vortex"
+    family = "Magnets and memristors"
     size_parameters = ("nodes",)
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "no-feedback": {
@@ -123,6 +124,9 @@ class Vortex(rcsub.Substrate):
             }
             for slot, offset, shares in points
         ]
+
+    def halved_step(self) -> Self:
+        return self.replace(step=self.slot / cast(Any, self.device()).steps / 2)
 
     def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:
         from rcsub_vortex._device import Oscillator

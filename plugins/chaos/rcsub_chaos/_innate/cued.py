@@ -29,6 +29,7 @@ class Cued(Recurrent):
     """
 
     name = "cued"
+    family = "Neural models"
     smallest = 250
 
     min_exponent: float | None = param(

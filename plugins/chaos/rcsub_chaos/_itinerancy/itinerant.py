@@ -37,6 +37,7 @@ class Itinerant(Recurrent):
     """
 
     name = "itinerant"
+    family = "Neural models"
     smallest = 250
     replaces: ClassVar[dict[str, tuple[str, ...]]] = Recurrent.replaces | {
         "kick_weights": ("kick_strength",)

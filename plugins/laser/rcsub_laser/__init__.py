@@ -1,0 +1,9 @@
+"""A semiconductor laser with delayed feedback and optical injection."""
+
+import rcsub
+from rcsub_laser._substrate import Laser
+
+
+@rcsub.hookimpl
+def rcsub_substrates() -> list[type[rcsub.Substrate]]:
+    return [Laser]
