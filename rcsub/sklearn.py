@@ -29,7 +29,7 @@ from rcsub._readout.pooling import example_edges, pooled
 from rcsub._readout.validation import folds_of
 from rcsub._registry import specs
 from rcsub._registry.specs import SubstrateLike
-from rcsub._tasks.examples import LEAD_IN
+from rcsub._tasks.examples import LEAD_IN, alike, resting_input
 
 __all__ = ["ReservoirClassifier", "ReservoirRegressor", "ReservoirTransformer"]
 
@@ -89,21 +89,21 @@ class _Reservoir(BaseEstimator):  # type: ignore[misc]
             raise unknown("way to pool", str(pool), ("mean", "last"))
         if not fitting:
             check_is_fitted(self)
-        if isinstance(X, list | tuple) and len({np.shape(each) for each in X}) > 1:
-            each = [as_series(example, f"X[{index}]") for index, example in enumerate(X)]
-        elif len(getattr(X, "shape", None) or np.asarray(X).shape) > 2:
-            each = [
-                as_series(example, f"X[{index}]") for index, example in enumerate(np.asarray(X))
-            ]
+        listed = isinstance(X, list | tuple) or (getattr(X, "dtype", None) == "O" and X.ndim == 1)
+        shapes = {np.shape(each) for each in X} if listed else set()
+        if len(shapes) > 1 or len(next(iter(shapes), ())) > 1 or getattr(X, "ndim", 0) > 2:
+            if fitting:
+                self.channels_ = list(getattr(X[0], "columns", ()))
+            places = [f"X[{index}]" for index in range(len(X))]
+            each = alike(X, places, getattr(self, "channels_", None))
         else:  # a table, whose columns are the steps of one channel
             each = list(validate_data(self, X, reset=fitting, dtype=np.float64)[..., None])
-        wanted = each[0].shape[1] if fitting else self.drive_.n_channels
-        for index in (i for i, example in enumerate(each) if example.shape[1] != wanted):
-            thing, remedy = f"The number of channels in X[{index}]", "Give each as (time, channel)"
-            raise must(thing, f"be {wanted}", each[index].shape[1], remedy)
+        if not fitting and each[0].shape[1] != (wanted := self.drive_.n_channels):
+            thing, remedy = "The number of channels in X[0]", "Give each as (time, channel)"
+            raise must(thing, f"be {wanted}", each[0].shape[1], remedy)
         frames, trial = np.concatenate(each), np.repeat(range(len(each)), list(map(len, each)))
         if fitting:
-            self._build(frames, rest=frames.mean(axis=0), lead_in=LEAD_IN)
+            self._build(frames, rest=resting_input(frames), lead_in=LEAD_IN)
         readings = respond(self.device_, replace(self.drive_, input=frames, trial=trial), self.seed)
         return pooled(readings, pool, example_edges(pool, trial, len(trial)))
 

@@ -57,7 +57,7 @@ def test_a_saved_readout_and_its_table_give_what_was_scored(options, cli):
     later = day(1).drop(columns="y").iloc[:, ::-1]
     later.to_csv("later.csv", index=False, sep=";", decimal=",")
     assert cli("predict", "readout.zarr", "later.csv").code == 0
-    expected = by_hand(pd.read_csv("w.csv"), later.rename(columns={"u": "input 0"}))
+    expected = by_hand(pd.read_csv("w.csv"), later)
     assert pd.read_csv("prediction.csv")["prediction"].iloc[-1] == pytest.approx(expected)
 
 
@@ -96,7 +96,7 @@ def test_a_file_in_other_units_is_converted_and_one_that_lacks_a_node_is_refused
     cli(*IMPORT, "-o", "other.zarr")
     for name, message in [
         ("A.csv", "must be V"),
-        ("less.csv", "'V2'"),
+        ("less.csv", "'V2 [V]' must be there"),
         ("other.zarr", "without V2 [V]"),
     ]:
         refused = cli("predict", "readout.zarr", name)
@@ -144,3 +144,48 @@ def test_labels_stay_text_and_one_example_is_enough(cli):
     assert cli("report", "--assets", "paper").code == 0 and list(
         Path("paper").glob("*confusion.png")
     )
+
+
+@pytest.mark.parametrize(
+    "options", [{"rows": "3:", "fold": 4}, {"rows": "7::4"}, {"rows": "10:", "trials": "run"}]
+)
+def test_the_training_file_gives_what_its_recording_does(options, tmp_path):
+    table = day(steps=600).assign(run=np.arange(600) // 300)
+    table = table.loc[np.r_[0, 0, 0, np.repeat(range(599), 4)]] if "fold" in options else table
+    table.assign(**{"V1 [V]": RNG(0).normal(size=len(table))}).drop(columns="t").to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    recording = rcsub.import_recording(
+        tmp_path / "a.csv", input="u", states="V*", target="y", **options
+    )
+    readout = rcsub.evaluate(recording, "target", lags=1).readout
+    own, read = (
+        rcsub.predict(readout, each)["prediction"] for each in (recording, tmp_path / "a.csv")
+    )
+    np.testing.assert_allclose(read[-50:], own[-50:])
+    assert len(read) - len(own) == (options["rows"] == "7::4")
+
+
+def test_inputs_go_by_name_and_unit_and_a_number_is_never_an_index(tmp_path):
+    a, b, x = RNG(0).normal(size=(3, 300))
+    table = pd.DataFrame(
+        {"t (s)": np.arange(300), "in1 (V)": a, "in2 (V)": b, "3": x, "y": a - 2 * b + x}
+    )
+    table.to_csv(file := tmp_path / "a.csv", index=False)
+    recording = rcsub.import_recording(file, input="in*", states="3", target="y", time="t")
+    readout = rcsub.evaluate(recording, "target", include_input=True).readout
+    other = (
+        table.iloc[:, ::-1].assign(**{"in1 (V)": 1000 * a}).rename(columns={"in1 (V)": "in1 (mV)"})
+    )
+    other.to_csv(file, index=False)
+    for states in (file, table, recording.isel(channel=[1, 0])):
+        np.testing.assert_allclose(
+            rcsub.predict(readout, states)["prediction"], table["y"], atol=1e-9
+        )
+    for wrong, message in [
+        (table.drop(columns="3"), "'3' must be there"),
+        (table.assign(**{"t (s)": 10 * np.arange(300)}), "must be 1 s, as in training"),
+    ]:
+        wrong.to_csv(file, index=False)
+        with pytest.raises(rcsub.UsageError, match=message):
+            rcsub.predict(readout, file)

@@ -1,6 +1,7 @@
 """Substrates as scikit-learn estimators."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
@@ -87,3 +88,13 @@ def test_the_classifier_is_the_task_classify():
 def test_rcsub_loads_scikit_learn_only_when_asked():
     script = "import sys; from rcsub import *; print('sklearn' in sys.modules)"
     assert python("-c", script).stdout == "False\n"
+
+
+def test_frames_go_by_the_names_of_their_columns():
+    sequences, labels = ramps(channels=2)
+    frames = [pd.DataFrame(each * [1, -1], columns=["a", "b"]) for each in sequences]
+    model = ReservoirClassifier("esn:size=12,input_scale=1").fit(frames, labels)
+    swapped = model.decision_function([frame[["b", "a"]] for frame in frames])
+    np.testing.assert_array_equal(swapped, model.decision_function(frames))
+    ragged = np.array([frame.to_numpy() for frame in frames], object)
+    np.testing.assert_array_equal(model.decision_function(ragged), swapped)

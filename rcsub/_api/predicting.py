@@ -1,45 +1,56 @@
 """Applying a readout to a recording or a lab file, and writing what it gives."""
 
-from itertools import repeat
+import os
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import ArrayLike
 
+from rcsub._base.arrays import as_series
 from rcsub._base.errors import UsageError, blaming, must
 from rcsub._base.paths import PathLike, address_of, local
-from rcsub._devices.states import StateDataset, checked_states, text
-from rcsub._io.units import ratio, split_unit
+from rcsub._devices.states import checked_states, text
 from rcsub._readout.readout import Readout
-from rcsub._recordings.importing import read_trials
+from rcsub._recordings.rereading import reread
 from rcsub._report.export import as_csv
 from rcsub._store.datasets import open_states
 from rcsub._store.outputs import write_outputs
 from rcsub._store.readouts import open_readout
 
-_READING = ("sheet", "decimal", "encoding", "transpose", "trials", "each", "labels", "allow_gaps")
-_SHAPING = ("fill", "interpolate", "resample", "bin", "fold", "fold_offset", "fold_nodes")
-
 
 def predict(
-    readout: Readout | PathLike, states: xr.Dataset | PathLike, *, trials: str | None = None
+    readout: Readout | PathLike,
+    states: xr.Dataset | PathLike | ArrayLike,
+    *,
+    trials: str | None = None,
+    rows: str | None = None,
 ) -> pd.DataFrame:
     """Apply a readout, and return a row for each step, or for each example of a classification.
 
     Args:
         readout: Also the path of a saved one.
-        states: A state dataset, its path, or a lab file. A file is read by the options that
-            imported the readout's training rows, and needs no target, class or unused input.
-        trials: In place of those, how the file's trials are parted, as in `rcsub import`.
+        states: A state dataset, its path, a lab file, a data frame, or an array with the readout's
+            nodes in their order. A file or a frame is read by the options that imported the
+            readout's training rows, and needs no target, class or unused input.
+        trials, rows: In place of those options, as in `rcsub import`.
     """
     readout = readout if isinstance(readout, Readout) else open_readout(readout)
+    options = {key: value for key, value in (("trials", trials), ("rows", rows)) if value}
+    is_path = isinstance(states, str | os.PathLike)
     if isinstance(states, xr.Dataset):
         dataset = checked_states(states)
+    elif isinstance(states, str | os.PathLike) and _is_stored(states):
+        dataset = open_states(states)
+    elif is_path or hasattr(states, "columns"):
+        dataset = reread(readout, states, options)
     else:
-        dataset = open_states(states) if _is_stored(states) else _from_file(readout, states, trials)
-    with blaming("The dataset" if isinstance(states, xr.Dataset) else str(states)):
+        values = as_series(states, "The states")  # type: ignore[arg-type]
+        dataset = xr.Dataset({"states": (("time", "node"), values)})
+        if readout.nodes and len(readout.nodes) == values.shape[1]:
+            dataset.coords["node"] = text(readout.nodes)
+    with blaming(str(states) if is_path else "The states"):
         held = set(map(str, dataset["node"].values))
         if lacking := [node for node in readout.nodes or () if node not in held]:
             found = f"without {', '.join(lacking[:10])}"
@@ -84,65 +95,3 @@ def _is_stored(path: PathLike) -> bool:
             return False
     zipped = any(part.suffix.lower() == ".zip" for part in (file, *file.parents))
     return bool(address_of(path)) or zipped or (file / "zarr.json").exists()
-
-
-def _from_file(readout: Readout, path: PathLike, trials: str | None) -> xr.Dataset:
-    """Unlike an import, this drops no constant channel: one example's all are."""
-    each = read_trials(path, _recipe(readout, path, trials))
-    first, lengths = each[0], [len(roles["states"]) for roles in each]
-    values = {role: np.concatenate([roles[role].values for roles in each]) for role in first}
-    labels, units = list(first["states"].labels), list(first["states"].units)
-    if readout.nodes and len(labels) == len(readout.nodes) and _by_name(readout):
-        labels = list(
-            readout.nodes
-        )  # each was asked for by its name, which may end in another unit
-    wanted = dict(zip(readout.nodes or (), readout.units or (), strict=False))
-    for index, label in enumerate(labels):
-        if factor := ratio(units[index], wanted.get(label, "")):
-            values["states"][:, index] *= factor
-            units[index] = wanted.get(label, "")
-    variables = {"states": (("time", "node"), values["states"])}
-    variables |= {"input": (("time", "channel"), values["input"])} if "input" in values else {}
-    coords: dict[str, Any] = {"node": text(labels), "units": ("node", text(units))}
-    coords |= {"trial": ("time", np.repeat(range(len(each)), lengths))} if len(each) > 1 else {}
-    coords |= {"time": ("time", values["time"][:, 0], {"units": "s"})} if "time" in values else {}
-    return StateDataset(variables, coords)
-
-
-def _by_name(readout: Readout) -> bool:
-    """Whether the nodes are the file's own channels, and were not made by the import."""
-    recipe = readout.recipe or {}
-    made = recipe.keys() & {"fold", "bin"} or recipe.get("each") in ("step", "node")
-    parts = any(node.endswith((".real", ".imag")) or "#" in node for node in readout.nodes or ())
-    return not (
-        made
-        or parts
-        or str(recipe.get("trials")).startswith(("cells", "axis"))
-        or any("*" in n for n in readout.nodes or ())
-    )
-
-
-def _recipe(readout: Readout, path: PathLike, trials: str | None) -> dict[str, Any]:
-    given = readout.recipe or {}
-    recipe = {key: given[key] for key in (*_READING, *_SHAPING) if key in given}
-    if recipe.get("each") == "trial" and Path(path).expanduser().is_file():
-        del recipe["each"]
-    if recipe.keys() & {"resample", "bin"}:
-        recipe["time"] = given["time"]
-    if rows := given.get("rows"):  # of a step's file they are nodes; otherwise only thinning holds
-        recipe["rows"] = (
-            rows if recipe.get("each") == "step" else f"::{[*rows.split(':'), '', ''][2]}"
-        )
-    if readout.input_range is not None:
-        if "input" not in given:
-            remedy = "Import the file with its --input, and apply the readout to that recording"
-            raise must("The input's column", "be known to a readout that sees it", "not", remedy)
-        recipe |= {key: given[key] for key in ("input", "input_offset") if key in given}
-    if readout.nodes and _by_name(readout):
-        recipe["states"] = [
-            split_unit(node)[0] if unit else node
-            for node, unit in zip(readout.nodes, readout.units or repeat(""), strict=False)
-        ]
-    else:
-        recipe["states"] = given.get("states", ":")
-    return recipe | ({} if trials is None else {"trials": trials})

@@ -15,6 +15,7 @@ from rcsub._base.paths import PathLike
 from rcsub._base.threads import one_blas_thread
 from rcsub._devices.drive import Drive
 from rcsub._devices.states import checked_states
+from rcsub._readout.columns import interval_of
 from rcsub._readout.readout import origin_of
 from rcsub._registry import specs
 from rcsub._registry.specs import SubstrateLike, TaskLike
@@ -126,11 +127,17 @@ def evaluate(
     median = float(np.median(scores))
     nearest = min(scores, key=lambda found: abs(found - median))
     each = {f"trial {i}": found.value for i, found in enumerate(scores) if len(scores) > 1}
+    keys = ("input_name", "input_units") if include_input and "input_name" in dataset.coords else ()
+    named = [list(map(str, dataset[key].values)) for key in keys]
     return replace(
         nearest,
         value=median,
         readout=replace(
-            nearest.readout, origin=origin_of(dataset), recipe=dataset.attrs.get("recipe")
+            nearest.readout,
+            origin=origin_of(dataset),
+            inputs=dict(zip(*named, strict=True)) if named else None,
+            interval=interval_of(dataset),
+            recipe=dataset.attrs.get("recipe"),
         ),
         details={**nearest.details, **each},
         notes=[*nearest.notes, *row.record.notes],

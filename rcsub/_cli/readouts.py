@@ -77,6 +77,7 @@ def predict(
     trials: Annotated[
         str | None, Option(metavar="HOW", help="A lab file's trials.  [default: as in training]")
     ] = None,
+    rows: Annotated[str | None, Option(metavar="SLICE", help="Likewise, which rows.")] = None,
     out: Annotated[Path, Option("--out", "-o", metavar="FILE.csv", help="The table.")] = Path(
         "prediction.csv"
     ),
@@ -84,6 +85,6 @@ def predict(
     """Apply a saved readout, and write its outputs as CSV."""
     from rcsub._api.predicting import write_table
 
-    table = rcsub.predict(readout, states, trials=trials)
+    table = rcsub.predict(readout, states, trials=trials, rows=rows)
     write_table(table, out)
     say(f"Wrote {out}: {len(table)} rows.")

@@ -33,18 +33,20 @@ class Restart:
 
     Attributes:
         mismatch: The share by which the parameters of the device that is started then differ.
-        rows: The test rows, rising from `row`, if there are training rows among or after them.
+        rows, fitted: The test rows, rising from `row`, and the washout and training rows, if those
+            are not simply all before it.
     """
 
     row: int
     washout: int
     mismatch: float = 0.0
     rows: tuple[int, ...] = ()
+    fitted: tuple[int, ...] = ()
 
     def known(self, count: int) -> NDArray[np.bool_]:
-        """Which of `count` rows are not test rows."""
-        known = np.ones(count, bool)
-        known[list(self.rows) or slice(self.row, None)] = False
+        """Which of `count` rows a readout may learn from."""
+        known = np.zeros(count, bool)
+        known[list(self.fitted) or slice(self.row)] = True
         return known
 
 

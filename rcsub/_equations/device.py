@@ -12,7 +12,7 @@ from numba.core.errors import NumbaError
 from rcsub._base.arrays import Floats
 from rcsub._base.errors import must
 from rcsub._devices.device import Device, require_shapes
-from rcsub._equations.functions import explained, tried
+from rcsub._equations.functions import explained, taken_by, tried
 from rcsub._equations.kernel import Form, constants_type, kernel_of
 from rcsub._equations.solvers import Solver
 
@@ -82,6 +82,15 @@ class Integration(Device):
     def require_sound(self) -> None:
         """Try each function in Python, and compile them all, so that no run meets their faults."""
         for name, function in self.functions.items():
+            if (
+                name != "read"
+                and "out" in taken_by(function)
+                and not all(map(np.ndim, self._members))
+            ):
+                found, remedy = "one with plain numbers", "Return the result instead"
+                raise must(
+                    f"{self.owner}: a state whose {name} takes `out`", "be arrays", found, remedy
+                )
             value = tried(self.owner, function, self._arguments(name, self.like))
             if name == "read" and (count := flattened(value).size) != self._width:
                 requirement = f"be {self._width}, one for each label"
@@ -121,9 +130,23 @@ class Integration(Device):
         return np.concatenate([flattened(x), state[self._size :]])
 
     def neutral_directions(self, state: Floats) -> Floats:
-        """A symmetry moves the delay line too, where it is known only for the states themselves."""
-        found = [flattened(each) for each in self.neutral(self._x(state), self._p)]
-        return np.pad(np.reshape(found, (-1, self._size)), ((0, 0), (0, state.size - self._size)))
+        """A symmetry moves the delay line too, and a slope there by its own derivative."""
+
+        def directions(flat: Floats) -> Floats:
+            found = [flattened(each) for each in self.neutral(self._x(flat), self._p)]
+            return np.reshape(found, (-1, self._size))
+
+        if not len(own := directions(state)):
+            return np.empty((0, state.size))
+        parts = [own]
+        for step in state[self._size :].reshape(self._rows, self._terms, self._size):
+            parts += [directions(x) for x in step[:2]]
+            for end, slope in enumerate(step[2:]):
+                moved = directions(step[end] + self.step * slope) - directions(
+                    step[end] - self.step * slope
+                )
+                parts.append(moved / (2 * self.step))
+        return np.hstack(parts)
 
     def _x(self, state: Floats) -> Any:
         return unflattened(state[: self._size], self.like)
@@ -152,6 +175,10 @@ class Integration(Device):
     @functools.cached_property
     def _values(self) -> tuple[Any, ...]:
         return tuple(self.constants.values())
+
+    @property
+    def _members(self) -> tuple[Any, ...]:
+        return self.like if isinstance(self.like, tuple) else (self.like,)
 
     @property
     def _p(self) -> Any:
@@ -189,7 +216,7 @@ class Integration(Device):
 
     @functools.cached_property
     def _kernel(self) -> Any:
-        numbers = not any(map(np.ndim, self.like if isinstance(self.like, tuple) else [self.like]))
+        numbers = not any(map(np.ndim, self._members))
         form = Form(tuple(self.constants), self._terms, self.one_port, numbers)
         return kernel_of(self.functions, self.solver, form)
 

@@ -140,10 +140,11 @@ class Blocks(Resampling):
 
     def describe(self) -> tuple[str, str]:
         over = "devices and searches" if self.searches > 1 else "devices"
-        tested = "examples" if self.examples else "rows"
+        tested = (
+            f"{counted(self.blocks, 'block')} of test {'examples' if self.examples else 'rows'}"
+        )
         return (
-            f"95 % intervals from {self.blocks} blocks of test {tested}, the same for all, and the "
-            "seeds",
+            f"95 % intervals from {tested}, the same for all, and the seeds",
             f"a t-test that pools the paired jackknife over those blocks with the spread "
             f"over {over}",
         )

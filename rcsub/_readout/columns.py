@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -73,3 +74,20 @@ def require_units(found: Mapping[str, str], wanted: Mapping[str, str], reference
         if len({unit, found.get(name, "")} - {"", "1"}) > 1:
             remedy = "Convert its values, and import them again"
             raise must(f"The unit of {name}", f"be {unit}, as in {reference}", found[name], remedy)
+
+
+def interval_of(states: xr.Dataset) -> float | None:
+    """Seconds between the rows of a state dataset, if it has physical time."""
+    timed = "time" in states.coords and states["time"].attrs.get("units") == "s"
+    return (
+        float(np.median(np.diff(states["time"].values)))
+        if timed and states.sizes["time"] > 1
+        else None
+    )
+
+
+def require_interval(found: float | None, wanted: float | None, reference: str) -> None:
+    """A readout holds for one rate, since a device's memory is one of time."""
+    if found and wanted and abs(found / wanted - 1) > 0.05:
+        requirement, remedy = f"be {wanted:.4g} s, as in {reference}", "Import them with --resample"
+        raise must("The time between the rows", requirement, f"{found:.4g} s", remedy)

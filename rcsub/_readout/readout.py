@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,14 @@ from rcsub._base.arrays import Floats
 from rcsub._base.errors import must
 from rcsub._devices.drive import Drive
 from rcsub._devices.states import text
-from rcsub._readout.columns import as_table, in_order, require_units, units_of
+from rcsub._readout.columns import (
+    as_table,
+    in_order,
+    interval_of,
+    require_interval,
+    require_units,
+    units_of,
+)
 from rcsub._readout.features import Features
 from rcsub._readout.pooling import Pool, example_edges, pooled
 from rcsub._readout.ridge import Triangle
@@ -32,6 +39,8 @@ class Readout:
         among_more: Whether they were picked from more.
         origin: The substrate and seed that gave them, if known.
         input_range: If the input follows the readings, the values that it sees as -1 and 1.
+        inputs: Then also the name and the unit of each input channel, if they had any.
+        interval: Seconds between its training rows, if known.
         pool: For a classifier, how an example's rows become one. Its outputs are then the classes.
         recipe: The options with which its training rows were imported, if they were.
         validation_error: The mean squared error of its cross-validation, if it had one.
@@ -50,10 +59,17 @@ class Readout:
     flat: bool = False
     units: tuple[str, ...] | None = None
     outputs: tuple[str, ...] | None = None
+    inputs: dict[str, str] | None = None
+    interval: float | None = None
     pool: Pool | None = None
     recipe: dict[str, Any] | None = None
     validation_error: float | None = None
     _rows: Triangle | None = field(default=None, repr=False)
+
+    @classmethod
+    def constant(cls, features: int, outputs: Floats) -> Self:
+        weights = np.zeros((features, len(outputs)))
+        return cls(np.zeros(features), np.ones(features), weights, outputs, np.zeros(len(outputs)))
 
     @property
     def rank(self) -> int | None:
@@ -78,8 +94,10 @@ class Readout:
         """
         dataset = states if isinstance(states, xr.Dataset) else xr.Dataset()
         if self.input_range is not None and "input" in dataset:
-            width, given = self._width - self._n_inputs, dataset["input"]
-            drive = Drive(in_order(given, None, self._n_inputs, "The input"), *self.input_range)
+            width, drive = (
+                self._width - self._n_inputs,
+                Drive(self._input(dataset), *self.input_range),
+            )
             readings = in_order(states, self.nodes, width, "The states", self.among_more)
             readings = np.hstack([readings, drive.scale(drive.input)])
         else:
@@ -88,6 +106,7 @@ class Readout:
         if self.nodes and self.units and (units := units_of(states)):
             found = dict(zip(as_table(states, "The states")[1] or (), units, strict=False))
             require_units(found, dict(zip(self.nodes, self.units, strict=True)), "training")
+        require_interval(interval_of(dataset), self.interval, "training")
         if self.origin and origin_of(dataset) not in (None, self.origin):
             warnings.warn(
                 "These states come from another device than the readout was fitted on. "
@@ -128,8 +147,9 @@ class Readout:
         The first term is the constant 1. Where there are columns `centre` and `spread`, every
         value that enters a term, whatever its age, is (reading - centre) / spread.
         """
+        names = [*self.columns[: self._width - len(self.inputs or ())], *(self.inputs or ())]
         table = {
-            "term": ["1", *self.features.names(self.columns)],
+            "term": ["1", *self.features.names(names)],
             "mean": np.r_[0, self.mean],
         }
         if self.features.centre is not None or self.input_range is not None:
@@ -148,8 +168,20 @@ class Readout:
                 "spread": np.r_[np.nan, spread, others],
             }
         weights = np.vstack([self.intercept, self.weights]).T
-        names = (f"weight {name}" for name in self.output_names)
-        return pd.DataFrame(table | dict(zip(names, weights, strict=True)))
+        headings = (f"weight {name}" for name in self.output_names)
+        return pd.DataFrame(table | dict(zip(headings, weights, strict=True)))
+
+    def _input(self, states: xr.Dataset) -> Floats:
+        """Its channels go by name, unless there is only one."""
+        given = states["input"]
+        if not (self.inputs and "input_name" in states.coords):
+            return in_order(given, None, self._n_inputs, "The input")
+        own, units = (list(map(str, states[f"input_{key}"].values)) for key in ("name", "units"))
+        own = list(self.inputs) if len(own) == 1 == self._n_inputs else own
+        require_units(dict(zip(own, units, strict=True)), self.inputs, "training")
+        return in_order(
+            given.assign_coords(channel=own), tuple(self.inputs), self._n_inputs, "The input"
+        )
 
     @property
     def output_names(self) -> tuple[str, ...]:

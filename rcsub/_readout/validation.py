@@ -40,17 +40,20 @@ def stratified_order(targets: Floats, share: float) -> Indices:
 def folds_of(targets: Floats, groups: Indices | None, count: int) -> Indices:
     """Number each example's fold from 0 to `count` - 1.
 
-    With groups, each fold holds whole ones. Otherwise it holds its share of every class, as one
-    stretch, so that examples that were measured one after another stay together.
+    With groups, each fold holds whole ones, and its share of every class as far as they allow.
+    Otherwise it holds that share as one stretch, so that examples that were measured one after
+    another stay together.
     """
-    if groups is not None:
-        _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-        fold, filled = np.empty(len(sizes), np.intp), np.zeros(count)
-        for largest in np.argsort(-sizes, kind="stable"):
-            fold[largest] = filled.argmin()
-            filled[fold[largest]] += sizes[largest]
-        return fold[group]
     classes = np.unique(targets, axis=0, return_inverse=True)[1].ravel()
+    if groups is not None:
+        group = np.unique(groups, return_inverse=True)[1]
+        held = np.zeros((group.max() + 1, classes.max() + 1))
+        np.add.at(held, (group, classes), 1)
+        fold, filled = np.empty(len(held), np.intp), np.zeros((count, held.shape[1]))
+        for one in np.argsort(-held.sum(axis=1), kind="stable"):
+            fold[one] = np.lexsort((filled.sum(axis=1), filled @ (held[one] / held.sum(axis=0))))[0]
+            filled[fold[one]] += held[one]
+        return fold[group]
     order, dealt = np.argsort(classes, kind="stable"), np.arange(len(classes)) % count
     folds = np.empty(len(classes), np.intp)
     folds[order] = dealt[np.lexsort((dealt, classes[order]))]

@@ -1,9 +1,10 @@
 """Importing: from files and options to a recording."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -77,7 +78,7 @@ def import_recording(
     }
     _require_coherent(recipe)
     job = _Import.of(files, recipe)
-    joined = job.roles(files, show_progress)
+    joined = job.roles(job.sources(files, show_progress))
     samples_a_step = (fold or 1) * ((each != "step" and job.picker.rows.step) or 1)
     return assemble(
         joined,
@@ -92,9 +93,14 @@ def import_recording(
     )
 
 
-def read_trials(files: Any, recipe: Mapping[str, Any]) -> list[Roles]:
-    """The series of each trial by the options in `recipe`, with no channel dropped."""
-    return _Import.of(files, recipe).roles(files, False)
+def read_trials(
+    files: Any, recipe: Mapping[str, Any], choose: Callable[[Contents], Mapping[str, Selector]]
+) -> list[Roles]:
+    """The series of each trial, with no channel dropped. `choose` adds roles by the first file."""
+    job = _Import.of(files, recipe)
+    sources = job.sources(files, False)
+    job.picker.selectors |= choose(first := next(sources))
+    return job.roles(chain([first], sources))
 
 
 _ROLES = ("states", "input", "target", "time", "labels", *TEXT_ROLES)
@@ -140,7 +146,7 @@ class _Import:
         picker = Picker(
             {role: recipe[role] for role in _ROLES if role in recipe},
             get("exclude", ()),
-            _row_slice(get("rows")),
+            row_slice(get("rows")),
             Gaps(get("fill", 0), interpolate),
             counts_rows="rate" not in recipe and each != "step",
             must_be_even="fold" in recipe,
@@ -165,8 +171,8 @@ class _Import:
             else None,
         )
 
-    def roles(self, files: Any, show_progress: bool) -> list[Roles]:
-        trials = self.trials_of(self.sources(files, show_progress))
+    def roles(self, sources: Iterable[Contents]) -> list[Roles]:
+        trials = self.trials_of(sources)
         self.picker.require_one_rate()
         return [aligned(roles, self.offsets, self.picker.notes) for roles in trials]
 
@@ -313,7 +319,7 @@ def _require_coherent(recipe: Mapping[str, Any]) -> None:
             raise UsageError(f"{option(key)} cannot go with {others[0]}. Leave out one of the two.")
 
 
-def _row_slice(rows: str | None) -> slice:
+def row_slice(rows: str | None) -> slice:
     index = slice(None) if rows is None else parse_index(rows)
     if not isinstance(index, slice) or (index.step or 1) < 0:
         raise must("--rows", "be a forward slice", repr(rows), "Write START:STOP or ::STEP")

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from rcsub._ranking.resampling import described, resampling_of
 from rcsub._ranking.tables import Table
 from rcsub._readout.fitting import VALIDATION_SHARE
@@ -66,7 +68,11 @@ def _data(study: StudyRecord, tables: Sequence[Table]) -> str:
     if any(record.metric.name in ("NMSE", "NRMSE") for record in study.tasks.values()):
         sentences.append("NMSE is the mean squared error over the target's variance.")
     if (test := study.settings.get("test_on")) is not None:
-        tested = test if isinstance(test, str) else f"its trials {listed(test)}, counted from 0"
+        tested = (
+            test
+            if isinstance(test, str)
+            else f"its trials {listed(np.ravel(test))}, counted from 0"
+        )
         sentences.append(f"The test examples of the recording were those of {tested}.")
     drawn = any(row.drawn for row in rows)
     sentences += dict.fromkeys(way.describe_data(drawn) for way in ways.values())

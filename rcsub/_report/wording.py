@@ -257,6 +257,7 @@ def judged(study: StudyRecord) -> str:
 def statistics(study: StudyRecord) -> str:
     """How the scores, intervals and verdicts came about."""
     bits, ridge = study.settings["bits"], study.settings["ridge"]
+    repeats = "folds" if study.folds else "searches"
     units = {resampling_of(study, task).unit for task in study.tasks}
     return said(
         (True, judged(study)),
@@ -269,6 +270,6 @@ def statistics(study: StudyRecord) -> str:
         ("trial" in units, "The recording's trials take the place of seeds."),
         (
             0 < searches(study) < FEWEST_SEARCHES,
-            f"A verdict between tuned contenders needs {FEWEST_SEARCHES} searches.",
+            f"A verdict between tuned contenders needs {FEWEST_SEARCHES} {repeats}.",
         ),
     )

@@ -16,6 +16,7 @@ from rcsub._devices.restart import Restart
 from rcsub._readout.features import Features
 from rcsub._readout.fitting import ReadoutSettings
 from rcsub._readout.measurement import Measurement, Sensor, full_scales
+from rcsub._readout.readout import Readout
 from rcsub._sources.inputs import TaskInput, TrainingInput
 from rcsub._sources.source import Response, Source
 from rcsub._tasks.base import Task
@@ -64,7 +65,8 @@ class Run:
         starts = (trial.start for trial in trial_slices(drive.trial, len(drive.input)))
         # A device at rest is ready for the start of a trial, and for no later row.
         since_rest = tested[0] - max(s for s in starts if s <= tested[0]) if drive.lead_in else 0
-        return Restart(tested[0], max(split.washout, since_rest), mismatch, tuple(tested))
+        washout, fitted = max(split.washout, since_rest), order[: split.training.stop].tolist()
+        return Restart(tested[0], washout, mismatch, tuple(tested), tuple(fitted))
 
     def for_validation(self) -> Self:
         """The same run within its training rows."""
@@ -145,8 +147,13 @@ def _fit_and_score(
     run: Run, drive: Drive, response: Response, keep: Indices
 ) -> tuple[Observation, Score]:
     seen, kind = _observe(run, drive, response, keep), run.task.task_kind()
+    fitted = (
+        kind.fit(seen, run.readout.ridge)
+        if response.answer is None
+        else Readout.constant(seen.values.shape[1], response.answer)
+    )
     readout = replace(
-        kind.fit(seen, run.readout.ridge),
+        fitted,
         features=seen.features,
         nodes=tuple(response.labels[index] for index in keep),
         units=tuple(response.units[index] for index in keep),

@@ -86,7 +86,7 @@ def _findings(run: Run, result: RunResult) -> dict[str, Any]:
     assert response and seen
     rank, rows, kind = judged.readout.rank, run.rows(drive), run.task.task_kind()
     with np.errstate(all="ignore"):
-        count = kind.count_blocks(run.replicate.input.blocks)
+        count = kind.count_blocks(run.replicate.input.blocks, seen.split, seen.drive)
         blocks = kind.without_each_block(judged, seen, count)
     found: dict[str, Any] = {
         "score": judged.value,

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
 from rcsub._base.arrays import Floats, Indices
 from rcsub._base.errors import counted, must
 from rcsub._devices.drive import Drive, trial_slices
-from rcsub._readout.columns import require_units, units_of
+from rcsub._readout.columns import interval_of, require_interval, require_units, units_of
 from rcsub._readout.fitting import MIN_ROWS
 from rcsub._readout.pooling import example_edges, rows_of
 from rcsub._tasks.base import Task
 
-_SAME_DRIVE = 0.999
-_SAME_RATE = 0.05
-_LONGEST_COMPARED = 2000
+_SAME_DRIVE, _LEAST_OVERLAP = 0.95, 20
+"""Two drives are one if they correlate so well, over so many rows and over half of the shorter."""
 
 
 def _edges(states: xr.Dataset) -> Indices:
@@ -63,14 +63,7 @@ def matched(states: xr.Dataset, test: xr.Dataset, name: str) -> tuple[xr.Dataset
         raise must(
             f"The list of classes of {name}", "be there", "missing", "Import it with --classes"
         )
-    if (steps := [_interval(states), _interval(test)]).count(0) == 0 and abs(
-        steps[1] / steps[0] - 1
-    ) > _SAME_RATE:
-        requirement, found = (
-            f"be that of the fitted recording, {steps[0]:.4g} s",
-            f"{steps[1]:.4g} s",
-        )
-        raise must(f"The step of {name}", requirement, found, "Import it with --resample")
+    require_interval(interval_of(test), interval_of(states), "the fitted recording")
     if np.array_equal(states["states"].values, test["states"].values):
         raise must(name, "be another recording", "the fitted one", "Leave out --test-on")
     return states, test
@@ -86,11 +79,6 @@ def _same_columns(states: xr.Dataset, test: xr.Dataset, role: str, dim: str) -> 
     )
     require_units(found, wanted, "the fitted recording")
     return test
-
-
-def _interval(states: xr.Dataset) -> float:
-    timed = "time" in states.coords and states["time"].attrs.get("units") == "s"
-    return float(np.median(np.diff(states["time"].values))) if timed else 0
 
 
 def joined(states: xr.Dataset, test: xr.Dataset) -> xr.Dataset:
@@ -134,29 +122,56 @@ def rows_for(
     for longest in (max(side, key=lambda rows: rows.stop - rows.start) for side in sides):
         task.accept(drive.during(longest))
         notes += task.remarks(drive.during(longest))
-    cuts = [slice(None), slice(None)]
-    if _share_a_drive(*([drive.input[rows][:shortest] for rows in side] for side in sides)):
-        cut = 2 * (shortest - washout - task.lookahead) // 3
-        cuts = [slice(cut), slice(cut, None)]
+    usable = np.zeros(len(drive.input), bool)
+    for rows in trials:
+        usable[rows.start + washout : rows.stop - task.lookahead] = True
+    if _leave_out_repeats(usable, drive.input[:, 0], *sides):
         notes.append(
-            "both had the same drive, whose target a readout could learn by heart, so it was "
-            "fitted on the first two thirds of each trial and tested on the rest"
+            "a test trial had the drive of a training trial, whose target a readout could learn by "
+            "heart, so only its last third was tested, and that stretch was not fitted"
         )
-    training, testing = (
-        np.concatenate([np.arange(r.start + washout, r.stop - task.lookahead)[cut] for r in side])
-        for side, cut in zip(sides, cuts, strict=True)
-    )
+    training, testing = np.split(np.flatnonzero(usable), [usable[:first_test_row].sum()])
     task = task.replace(washout=washout, train=len(training), test=len(testing))
     return task, np.r_[:washout, training, testing], notes
 
 
-def _share_a_drive(training: list[Floats], testing: list[Floats]) -> bool:
-    """Whether some test trial starts as some training trial does."""
+def _leave_out_repeats(
+    usable: NDArray[np.bool_], u: Floats, training: list[slice], testing: list[slice]
+) -> bool:
+    """Where two trials share a drive, unmark rows so that no stretch of it has both uses."""
+    known, shared = _Drives([u[rows] for rows in training]), False
+    for test in testing:
+        if matches := known.matches(u[test]):
+            rows, shared = np.flatnonzero(usable[test]), True
+            cut = rows[2 * len(rows) // 3]
+            usable[test][:cut] = False
+            for trial, lag in matches:
+                usable[training[trial]][max(cut + lag, 0) : max(rows[-1] + 1 + lag, 0)] = False
+    return shared
 
-    def directions(trials: list[Floats]) -> Floats:
-        starts = np.array(trials)[:, :_LONGEST_COMPARED]
-        flat = (starts - starts.mean(axis=1, keepdims=True)).reshape(len(starts), -1)
-        return np.asarray(flat / np.maximum(np.linalg.norm(flat, axis=1, keepdims=True), 1e-300))
 
-    known = directions(training)
-    return any((known @ each).max() > _SAME_DRIVE for each in directions(testing))
+class _Drives:
+    """The training trials' drives, padded to one length, to be compared at every lag at once."""
+
+    def __init__(self, drives: list[Floats]) -> None:
+        self._lengths = np.array([len(u) for u in drives])[:, None]
+        self._padded = np.array(
+            [np.pad(u - u.mean(), (0, self._lengths.max() - len(u))) for u in drives]
+        )
+
+    def matches(self, u: Floats) -> list[tuple[int, int]]:
+        """Each trial that has this drive, and by how many rows later."""
+        from scipy.signal import fftconvolve
+
+        def sums(a: Floats, b: Floats) -> Floats:
+            return np.asarray(fftconvolve(a, b[None, ::-1], axes=1))
+
+        u, held = u - u.mean(), (np.arange(self._padded.shape[1]) < self._lengths).astype(float)
+        energies = sums(self._padded**2, np.ones(len(u))) * sums(held, u**2)
+        least = np.maximum(np.minimum(self._lengths, len(u)) / 2, _LEAST_OVERLAP)
+        overlap = sums(held, np.ones(len(u)))
+        alike = sums(self._padded, u) / np.sqrt(np.maximum(energies, 1e-300))
+        # Of the lags at which a periodic drive matches, the one with the longest overlap counts.
+        same = (overlap > least - 0.5) & (alike > _SAME_DRIVE) & (energies > 0)
+        best = np.where(same, alike + 1e-3 * overlap / len(u), 0).argmax(axis=1)
+        return [(int(i), int(best[i]) - len(u) + 1) for i in np.flatnonzero(same.any(axis=1))]

@@ -136,7 +136,7 @@ class RecordedInput(TaskInput):
 def _by_trial(task: Task, drive: Drive) -> Floats:
     """The targets, of which none follows from another trial's input."""
     trials = trial_slices(drive.trial, len(drive.input))
-    if len(trials) == 1 or not task.follows_from_input:
+    if len(trials) == 1 or task.task_kind().by_trial:
         return task.answer(drive)
     unknown = (0, task.lookahead), (0, 0)
     return np.concatenate([np.pad(task.answer(drive.during(rows)), unknown) for rows in trials])

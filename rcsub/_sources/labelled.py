@@ -25,6 +25,21 @@ def _change_in_trial(states: xr.Dataset, key: str) -> int | None:
     return int(changes[0]) + 1 if len(changes) else None
 
 
+def _stretches(labels: list[str]) -> tuple[list[list[str]], list[str]]:
+    """Where a label is held for many rows, each such stretch is a group. Also gives notes.
+
+    Neighbouring rows are alike, and would tell each other's class.
+    """
+    rows = np.array(labels)
+    starts = np.r_[True, rows[1:] != rows[:-1]]
+    shuffled = len(rows) * (1 - np.square(np.unique(rows, return_counts=True)[1] / len(rows)).sum())
+    if starts.sum() > shuffled / 2:
+        return [], []
+    if np.unique(rows[starts], return_counts=True)[1].min() < 2:
+        return [], ["a class is one stretch of rows, so a drift of the readings could pass for it"]
+    return [list(map(str, starts.cumsum()))], ["each stretch of one label is held out whole"]
+
+
 def labelled_input(
     states: xr.Dataset, task: Classify, tested: NDArray[np.bool_] | None
 ) -> tuple[Classify, RecordedInput]:
@@ -38,6 +53,10 @@ def labelled_input(
         raise must("Either test_groups or --test-on", "choose the test", "both", "Leave out one")
     edges = example_edges(task.pool, drive.trial, len(drive.input))
     labels, *groups = (list(map(str, states[key].values[edges[:-1]])) for key in keys)
+    notes = [f"each {'row' if task.pool == 'row' else 'trial'} is an example"]
+    if task.pool == "row" and not groups:
+        groups, doubt = _stretches(labels)
+        notes += doubt
     examples = Examples.of(
         np.diff(edges),
         labels,
@@ -50,8 +69,6 @@ def labelled_input(
     own = examples.drive(
         drive.input, trial=drive.trial, **{} if states.attrs.get("range_from_data") else declared
     )
-    unit = "row" if task.pool == "row" else "trial"
-    notes = [f"each {unit} is an example: {split.train} for training, and {split.test} tested"]
     return task.replace(**split._asdict()), RecordedInput(
         resampled="blocks of test rows", notes=notes, recorded=own, taken=examples.order
     )

@@ -17,6 +17,7 @@ from rcsub._devices.drive import Drive, trial_slices
 from rcsub._devices.restart import Restart
 from rcsub._devices.substrate import Substrate
 from rcsub._model.model import ModelRecord
+from rcsub._readout.columns import interval_of
 from rcsub._readout.measurement import Measurement
 from rcsub._registry.saved import restore_unaided
 from rcsub._sources import held_out
@@ -27,10 +28,9 @@ from rcsub._store.records import Resampled
 from rcsub._tasks.base import Task
 from rcsub._tasks.classify import Classify
 from rcsub._tasks.series import StoredTarget
-from rcsub._tasks.yardsticks import Baseline, Polynomial, Yardstick
+from rcsub._tasks.yardsticks import Baseline, Chance, Polynomial, Yardstick
 
 _MOST_NOTES = 12
-_CHANCE = Baseline("chance", "the commonest training class, since there is no input", most_taps=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,14 +106,14 @@ class Recording(Source):
 
     def yardsticks(self, task: Task) -> list[Yardstick]:
         if "input" not in self.dataset:
-            return [_CHANCE]
+            return [Chance()]
         by_row = self._classified_by(task) and task.parameters["pool"] == "row"
         return [Polynomial(), Baseline()] if by_row else super().yardsticks(task)
 
     def require_drive(self, other: str) -> None:
         if "input" not in self.dataset:
             remedy = f"Import it again with --input, or leave out {other}"
-            raise must(f"The input of {self}", f"be there to drive {other}", "missing", remedy)
+            raise must(f"The input of {self}", f"be there for {other}", "missing", remedy)
 
     def tested_on(self, test: Source | Sequence[int]) -> Source:
         if isinstance(test, Source) and not isinstance(test, Recording):
@@ -145,8 +145,6 @@ class Recording(Source):
 
     def respond(self, drive: Drive, seed: int, restart: Restart | None = None) -> Response:
         states = self.dataset
-        timed = "time" in states.coords and states["time"].attrs.get("units") == "s"
-        duration = float(np.median(np.diff(states["time"].values))) if timed else None
         labels = [str(label) for label in states["node"].values]
         units = states["units"].values if "units" in states.coords else "1"
         readings = states["states"].values[: len(drive.input)]
@@ -155,7 +153,7 @@ class Recording(Source):
             labels,
             list(map(str, np.broadcast_to(units, len(labels)))),
             self._full_scales,
-            duration,
+            interval_of(states),
         )
 
     def measurement(self, asked: Measurement) -> Measurement:
@@ -186,7 +184,7 @@ class Recording(Source):
         return [np.sort(self.dataset["priority"].values.argsort()[:width])]
 
     def sample(self, drive: Drive, washout: int, seed: int) -> tuple[Floats, Floats, int]:
-        self.require_drive("a diagnosis")
+        self.require_drive("this measure")
         longest = self.dataset.isel(time=max(self.trials(), key=lambda s: s.stop - s.start))
         washout = min(washout, longest.sizes["time"] // 10)
         return longest["states"].values, longest["input"].values, washout
@@ -250,6 +248,9 @@ class Recording(Source):
         with blaming(str(self)):
             if self._classified_by(task):
                 return [labelled_input(self.dataset, cast(Classify, task), self._tested_rows())]
+            if self._tested_rows() is not None:
+                remedy = "Leave out --test-on, or import the recording with --classes"
+                raise must(f"The test of {task.name}", "be its own examples", "given", remedy)
             task = task.resolved(width)
             drive = TaskInput().drive(task, self.dataset.attrs.get("seed") or 0)
             if not np.array_equal(drive.input, self.dataset["input"].values):

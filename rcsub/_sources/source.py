@@ -34,6 +34,7 @@ class Response:
         device: What a loop could be closed around.
         restarted, starts: After a second start, the device that gave the test rows, and the states
             by which the two starts can be compared.
+        answer: For a source to which nothing is fitted, the outputs of its constant readout.
         forecaster: For a source that runs freely without a readout: a `Forecaster`, once it is
             given how many readings are kept.
     """
@@ -46,6 +47,7 @@ class Response:
     device: Device | None = None
     restarted: Device | None = None
     starts: TwoStarts | None = None
+    answer: Floats | None = None
     forecaster: Callable[[int, Floats, Floats, int], Floats] | None = None
 
     @classmethod

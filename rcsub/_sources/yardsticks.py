@@ -26,7 +26,15 @@ from rcsub._sources.source import DrivenSource, Response, Source
 from rcsub._sources.taps import DelayLine, ProductLine, Register, Shape
 from rcsub._tasks.base import Task
 from rcsub._tasks.kinds import Score
-from rcsub._tasks.yardsticks import Baseline, Neighbours, Parroting, Polynomial, Segments, Yardstick
+from rcsub._tasks.yardsticks import (
+    Baseline,
+    Chance,
+    Neighbours,
+    Parroting,
+    Polynomial,
+    Segments,
+    Yardstick,
+)
 
 Built = TypeVar("Built", bound=Model)
 
@@ -122,11 +130,24 @@ class CopiedPasts(PastInputs):
                 kept // drive.n_channels, known, history, steps
             )
 
-        return replace(super().respond(drive, seed), forecaster=forecaster)
+        unused = np.zeros(drive.n_channels)
+        return replace(super().respond(drive, seed), answer=unused, forecaster=forecaster)
 
     def teaching_ranges(self, task: Task) -> Space:
         """It copies the clean signal, and is taught nothing."""
         return {}
+
+
+class Majority(PastInputs):
+    @cached_property
+    def fingerprint(self) -> str:
+        return "chance"
+
+    def respond(self, drive: Drive, seed: int, restart: Restart | None = None) -> Response:
+        target, trials = cast(Floats, drive.target), trial_slices(drive.trial, len(drive.input))
+        by_trial = not any(np.ptp(target[rows], axis=0).any() for rows in trials)
+        shares = (target[[rows.start for rows in trials]] if by_trial else target).mean(axis=0)
+        return replace(super().respond(drive, seed), answer=shares)
 
 
 def _exact(readings: Floats, labels: Sequence[str]) -> Response:
@@ -164,6 +185,11 @@ def _(asked: Neighbours, width: int, lags: int) -> Source:
 def _(asked: Segments, width: int, lags: int) -> Source:
     limit = {} if asked.most_taps is None else {"most_stretches": asked.most_taps}
     return InputMeans(SegmentMeans(width=width * (lags + 1), **limit), asked.description)
+
+
+@yardstick_source.register
+def _(asked: Chance, width: int, lags: int) -> Source:
+    return Majority(DelayLine(width=1), asked.description)
 
 
 @yardstick_source.register

@@ -24,7 +24,7 @@ _ARRAYS = {
     "penalty": "output",
 }
 _NAMES = ("nodes", "units", "outputs")
-_ATTRIBUTES = ("among_more", "flat", "pool", "recipe", "origin")
+_ATTRIBUTES = ("among_more", "flat", "pool", "inputs", "interval", "recipe", "origin")
 
 
 def save_readout(readout: Readout, out: PathLike) -> Path:

@@ -61,16 +61,13 @@ def tested_on(contenders: list[Contender], test: Any) -> list[Contender]:
     """The recordings among them as scored on `test`: a second one, or the numbers of trials."""
     if test is None:
         return contenders
-    trials = test if isinstance(test, list | tuple | range | np.ndarray) else None
+    is_recording = isinstance(test, str | os.PathLike | xr.Dataset)
     count = sum(not contender.source.takes_drive for contender in contenders)
-    if not count or (count > 1 and trials is None):
+    if not count or (count > 1 and is_recording):
         thing, remedy = "The number of recordings", "Name the one to fit among the contenders"
         raise must(thing, "be one with --test-on", count, remedy)
-    other = (
-        source_of(test, str(test) if not isinstance(test, xr.Dataset) else "the test recording")
-        if trials is None
-        else list(trials)
-    )
+    label = "the test recording" if isinstance(test, xr.Dataset) else str(test)
+    other = source_of(test, label) if is_recording else np.ravel(test).tolist()
     return [replace(c, source=c.source.tested_on(other)) for c in contenders]
 
 

@@ -71,7 +71,7 @@ class Settings(BaseModel):
     folds: int | None = Field(
         default=None, ge=2, le=1000, description="Cross-validate, with each of so many as the test."
     )
-    test_on: str | list[int] | None = Field(
+    test_on: str | int | list[int] | None = Field(
         default=None, description="A second recording, or numbers of trials, to be the test."
     )
     tune: int = Field(

@@ -12,6 +12,7 @@ from rcsub._base.paths import PathLike
 from rcsub._base.version import package_versions
 from rcsub._model.model import ModelRecord
 from rcsub._readout.measurement import Condition
+from rcsub._run.run import Run
 from rcsub._run.scored import ScoredRun, ScoredRunWithStates
 from rcsub._sources.inputs import BLOCKS
 from rcsub._store.groups import encode
@@ -89,10 +90,18 @@ def _task_record(row: Row, searched: bool) -> TaskRecord:
         baseline=row.record.description,
         parts=task.task_kind().parts,
         by_trial=task.task_kind().by_trial,
-        blocks=len(row.folds) or task.task_kind().count_blocks(BLOCKS),
+        blocks=len(row.folds) or _count_blocks(row.run(row.seeds[0])),
         examples=examples if is_share else None,
         resampled="searches, then seeds" if searched and resampled == "seeds" else resampled,
     )
+
+
+def _count_blocks(run: Run) -> int:
+    """Only runs on fixed data have blocks, and only their drive is worth making again."""
+    if not (input := run.replicate.input).blocks:
+        return BLOCKS
+    _, drive = input.rows_of(run.task, run.drive())
+    return run.task.task_kind().count_blocks(input.blocks, run.task.split, drive)
 
 
 def _store_study(store: Store, record: StudyRecord, trials: xr.Dataset) -> str:

@@ -1,4 +1,4 @@
-"""Accurately integrated chaotic series and limit cycles."""
+"""Accurately integrated chaotic series."""
 
 import numpy as np
 
@@ -69,35 +69,6 @@ def lorenz(start: Floats, interval: float, samples: int) -> Floats:
     return path
 
 
-VAN_DER_POL, QUADRATIC = 0, 1
-
-
-@jit
-def _velocity(system: int, x: float, y: float) -> tuple[float, float]:
-    if system == VAN_DER_POL:
-        return y, -x + (1 - x * x) * y
-    radius2 = x * x + y * y
-    return x + y - 5 * x * radius2, -2 * x + y - y * radius2
-
-
-@jit
-def cycle(system: int, start: Floats, interval: float, samples: int, substeps: int) -> Floats:
-    """Sample one of two planar flows by RK4, as (time, 2)."""
-    h = interval / substeps
-    x, y = start[0], start[1]
-    path = np.empty((samples, 2))
-    for i in range(samples):
-        path[i, 0], path[i, 1] = x, y
-        for _ in range(substeps):
-            a = _velocity(system, x, y)
-            b = _velocity(system, x + h * a[0] / 2, y + h * a[1] / 2)
-            c = _velocity(system, x + h * b[0] / 2, y + h * b[1] / 2)
-            d = _velocity(system, x + h * c[0], y + h * c[1])
-            x += h * (a[0] + 2 * b[0] + 2 * c[0] + d[0]) / 6
-            y += h * (a[1] + 2 * b[1] + 2 * c[1] + d[1]) / 6
-    return path
-
-
 _TRANSIENT = 1000
 
 
@@ -112,10 +83,3 @@ def lorenz_series(interval: float, samples: int, rng: np.random.Generator) -> Fl
     """A stretch of the Lorenz attractor."""
     skip = int(np.ceil(rng.uniform(40, 60) / interval))
     return lorenz(rng.uniform(0.1, 1, 3), interval, skip + samples)[skip:]
-
-
-def cycle_series(system: int, interval: float, samples: int, rng: np.random.Generator) -> Floats:
-    """A stretch of a limit cycle, integrated in steps of at most 0.002."""
-    skip = int(np.ceil(rng.uniform(40, 60) / interval))
-    substeps = int(np.ceil(interval / 0.002))
-    return cycle(system, rng.uniform(0.1, 1, 2), interval, skip + samples, substeps)[skip:]

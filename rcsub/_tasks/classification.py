@@ -8,7 +8,7 @@ from typing import get_args
 import numpy as np
 
 from rcsub._base.arrays import Floats, Indices
-from rcsub._base.errors import counted, must, unknown
+from rcsub._base.errors import must, unknown
 from rcsub._devices.drive import Drive
 from rcsub._devices.states import text
 from rcsub._readout.fitting import solve, solve_by_folds
@@ -19,8 +19,6 @@ from rcsub._tasks.kinds import Observation, Regression, Score
 from rcsub._tasks.split import Split
 
 _INNER_FOLDS = 5
-_ENOUGH_GROUPS = 10
-"""With so many test groups, whole ones are resampled."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +74,7 @@ class Classification(Regression):
             score,
             loss=float(np.log10(max(error, 1e-300))),
             details={**score.details, "accuracy": float(confusion.trace() / confusion.sum())},
-            notes=[*score.notes, *self._few_groups(seen)],
+            notes=[*score.notes, *self._doubts(seen)],
             arrays={
                 "confusion": (("class", "named"), confusion),
                 "class": ("class", text(classes)),
@@ -109,14 +107,15 @@ class Classification(Regression):
         own = Split(split.washout, int(np.sum(~tested)), int(tested.sum()))
         return own, self._in_rows(np.argsort(tested, kind="stable"), split, drive)
 
+    def count_blocks(self, wanted: int, split: Split, drive: Drive) -> int:
+        """A group is one piece of evidence, however many examples it has."""
+        if drive.group is None:
+            return min(wanted, split.test)
+        return min(wanted, len(np.unique(drive.group[self._edges(drive)[split.testing]])))
+
     def blocks(self, score: Score, seen: Observation, count: int) -> Indices:
         """Blocks of one class each would take the differences between classes for luck."""
-        groups = self._groups(seen.drive, seen.split.testing)
-        if groups is None:
-            return folds_of(score.target, None, count)
-        if len(np.unique(groups)) >= _ENOUGH_GROUPS:
-            return folds_of(score.target, groups, count)
-        return np.argsort(np.argsort(groups, kind="stable")) * count // len(groups)
+        return folds_of(score.target, self._groups(seen.drive, seen.split.testing), count)
 
     def _require_scorable(self, target: Floats, seen: Observation) -> None:
         """A count of errors needs no example of every class."""
@@ -134,13 +133,17 @@ class Classification(Regression):
     def _in_rows(self, order: Indices, split: Split, drive: Drive) -> Indices:
         return rows_of(np.r_[: split.washout, split.washout + order], self._edges(drive))
 
-    def _few_groups(self, seen: Observation) -> list[str]:
-        drive, split = seen.drive, seen.split
-        if drive.group is None:
-            return []
-        count = len(np.unique(drive.group[self._edges(drive)[split.testing]]))
-        note = f"tested on {counted(count, 'group')}, and another group may well score otherwise"
-        return [note] if count < _ENOUGH_GROUPS else []
+    def _doubts(self, seen: Observation) -> list[str]:
+        """What makes the test easier than it seems."""
+        (values, _, split), notes = self.examples(seen), []
+        known = {example.tobytes() for example in values[split.training]}
+        if len(known) > 1 and (copies := sum(x.tobytes() in known for x in values[split.testing])):
+            notes.append(f"{copies} of its {split.test} test examples read as training examples do")
+        if seen.drive.group is not None:
+            groups = seen.drive.group[self._edges(seen.drive)[:-1]]
+            if np.isin(groups[split.testing], groups[split.training]).any():
+                notes.append("its test shares groups with its training; --folds holds them out")
+        return notes
 
 
 def _names(outputs: Sequence[str] | None, targets: Floats) -> Sequence[str]:

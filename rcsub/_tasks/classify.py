@@ -1,6 +1,7 @@
 """Classifying sequences of the user's own."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,7 +9,6 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from rcsub._base.arrays import Floats, as_series
 from rcsub._base.errors import must
 from rcsub._devices.drive import Drive
 from rcsub._io.audio import SILENCE_DB
@@ -18,7 +18,7 @@ from rcsub._model.parameters import ArrayParam, param
 from rcsub._readout.pooling import Pool
 from rcsub._tasks.base import Task
 from rcsub._tasks.classification import Classification
-from rcsub._tasks.examples import Examples
+from rcsub._tasks.examples import Examples, alike
 from rcsub._tasks.kinds import TaskKind
 from rcsub._tasks.metrics import ERROR_RATE
 from rcsub._tasks.split import Split
@@ -80,7 +80,7 @@ class Classify(Task):
         )
         groups = as_labels(given["groups"], "groups") if "groups" in given else groups
         _require_one_each(groups or labels, values, "groups")
-        values = _alike(values, places)
+        values = alike(values, places)
         tested = np.arange(len(values)) >= len(sets[0].values) if len(sets) > 1 else None
         test_groups = given["test_groups"].split("+") if "test_groups" in given else ()
         lengths = np.array([len(each) for each in values])
@@ -166,10 +166,10 @@ class Classify(Task):
 def _from_arrays(values: Any, labels: Any, prefix: str) -> Sequences:
     if isinstance(values, str | os.PathLike):
         values = read_array(os.fspath(values))
-    each, names = (
-        list(values.to_numpy() if isinstance(values, pd.DataFrame) else values),
-        as_labels(labels, f"{prefix}labels"),
-    )
+    if not isinstance(values, Iterable):
+        raise must(f"{prefix}sequences", "be an array or a list", repr(values), "Give one")
+    each = list(values.to_numpy() if isinstance(values, pd.DataFrame) else values)
+    names = as_labels(labels, f"{prefix}labels")
     _require_one_each(names, each, f"{prefix}labels")
     return Sequences(each, names, [f"{prefix}sequences[{index}]" for index in range(len(each))])
 
@@ -183,21 +183,3 @@ def _require_one_each(labels: list[str], values: list[Any], key: str) -> None:
             len(labels),
             "Give one for each, with examples along the first axis",
         )
-
-
-def _alike(values: list[Any], places: list[str]) -> list[Floats]:
-    """The examples as (time, channel), with the same channels and no hole."""
-    names = [list(each.columns) for each in values if isinstance(each, pd.DataFrame)]
-    found: list[Floats] = []
-    for each, place in zip(values, places, strict=True):
-        if isinstance(each, pd.DataFrame) and set(each.columns) == set(names[0]):
-            each = each[names[0]]
-        found.append(as_series(np.atleast_1d(each), place))
-        if (count := found[-1].shape[1]) != (wanted := found[0].shape[1]):
-            raise must(
-                f"The number of channels in {place}",
-                f"be {wanted}, as in {places[0]}",
-                count,
-                "Give every sequence the same channels, as (time, channel)",
-            )
-    return found

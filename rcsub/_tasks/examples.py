@@ -7,11 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rcsub._base.arrays import Floats, Indices
+from rcsub._base.arrays import Floats, Indices, as_series
 from rcsub._base.errors import counted, must, unknown
 from rcsub._devices.drive import Drive
 from rcsub._io.files import natural
-from rcsub._readout.fitting import MIN_ROWS
 from rcsub._readout.pooling import rows_of
 from rcsub._readout.validation import folds_of
 from rcsub._tasks.split import Split
@@ -29,12 +28,46 @@ def numbered(labels: Sequence[str]) -> tuple[list[str], Indices]:
     return names, np.array([number[label] for label in labels], np.intp)
 
 
+def alike(values: Sequence[Any], places: Sequence[str], names: Any = None) -> list[Floats]:
+    """Examples as (time, channel), with the same channels and no hole.
+
+    Data frames go by the `names` of their columns, which by default are the first one's.
+    """
+    names, found = names or next((list(v.columns) for v in values if hasattr(v, "columns")), []), []
+    for each, place in zip(values, places, strict=True):
+        named = hasattr(each, "columns") and set(each.columns) == set(names)
+        found.append(as_series(np.atleast_1d(each[names] if named else each), place))
+        if (count := found[-1].shape[1]) != (wanted := found[0].shape[1]):
+            requirement = f"be {wanted}, as in {places[0]}"
+            remedy = "Give every sequence the same channels, as (time, channel)"
+            raise must(f"The number of channels in {place}", requirement, count, remedy)
+    return found
+
+
+def resting_input(frames: Floats) -> Floats:
+    """Each channel's mean; or its low level, if it has only two, as pulses do."""
+    low, high = frames.min(axis=0), frames.max(axis=0)
+    return np.asarray(
+        np.where(((frames == low) | (frames == high)).all(axis=0), low, frames.mean(axis=0))
+    )
+
+
+def _last_groups(groups: Indices, classes: Indices) -> list[int]:
+    """The last third, among those with the same classes, since a patient may have only one."""
+    kinds: dict[frozenset[int], list[int]] = {}
+    for group in np.unique(groups).tolist():
+        kinds.setdefault(frozenset(classes[groups == group].tolist()), []).append(group)
+    lone = [same[0] for same in kinds.values() if len(same) == 1]
+    several = (same for same in (*kinds.values(), lone) if len(same) > 1)
+    return [group for same in several for group in same[-round(len(same) / 3) :]]
+
+
 @dataclass(frozen=True, eq=False)
 class Examples:
     """For each example, its rows, its class, its group, and whether it is tested.
 
     Attributes:
-        groups: None unless the test holds other groups than the training examples do.
+        groups: None if it has none.
     """
 
     lengths: Indices
@@ -60,13 +93,15 @@ class Examples:
             raise must("The list of groups", "be given with test_groups", "missing", remedy)
         for name in set(test_groups) - set(known):
             raise unknown("group", name, known)
-        if known and (test_groups or tested is None):
-            held_out = test_groups or known[-max(round(len(known) / 3), 1) :]
-            tested = np.isin(numbers, [known.index(name) for name in held_out])
+        if len(known) == 1:
+            raise must("The number of groups", "be two or more", "one", "Leave out the groups")
+        if test_groups:
+            tested = np.isin(numbers, [known.index(name) for name in test_groups])
+        elif tested is None and known:
+            tested = np.isin(numbers, _last_groups(numbers, classes))
         elif tested is None:
             tested = folds_of(classes[:, None].astype(float), None, 3) == 2
-        apart = bool(known) and set(numbers[tested]).isdisjoint(numbers[~tested])
-        examples = cls(lengths, classes, numbers if apart else None, tested, names)
+        examples = cls(lengths, classes, numbers if known else None, tested, names)
         examples._require_enough()
         return examples
 
@@ -89,14 +124,14 @@ class Examples:
         return rows_of(np.argsort(self.tested, kind="stable"), np.r_[0, np.cumsum(self.lengths)])
 
     def drive(self, frames: Floats, **fields: Any) -> Drive:
-        """A device rests under the mean training input, unless `fields` say otherwise."""
+        """`fields` overrule those that follow from the training examples."""
         example = np.repeat(np.arange(len(self.lengths)), self.lengths)
         training = frames[~self.tested[example]]
         span = Drive.spanning(training, slice(None))
-        usual = {
+        usual: dict[str, Any] = {
             "low": span.low,
             "high": span.high,
-            "rest": training.mean(axis=0),
+            "rest": resting_input(training),
             "lead_in": LEAD_IN,
             "trial": example,
             "group": None if self.groups is None else self.groups[example],
@@ -122,7 +157,7 @@ class Examples:
                 raise must(
                     f"The class {name!r}", "have two training examples or more", found, remedy
                 )
-        if (split := self.split).train < _FEWEST_TRAINING or split.test < MIN_ROWS:
-            requirement = f"be at least {_FEWEST_TRAINING} for training and {MIN_ROWS} for the test"
+        if (split := self.split).train < _FEWEST_TRAINING or not split.test:
+            requirement = f"be at least {_FEWEST_TRAINING} for training and 1 for the test"
             found = f"{split.train} and {split.test}"
             raise must("The number of examples", requirement, found, "Add examples")

@@ -13,6 +13,7 @@ from rcsub._base.arrays import Floats, as_floats, as_series
 from rcsub._base.errors import must, unknown
 from rcsub._base.resources import require_memory
 from rcsub._devices.drive import Drive
+from rcsub._io.clocks import is_clock
 from rcsub._model.parameters import ArrayParam, param
 from rcsub._readout.columns import as_table
 from rcsub._tasks.generative import Generative
@@ -48,6 +49,7 @@ class Generate(Generative):
         None, "How many rows of it to keep; by default 10,000.", ge=100, identity=False
     )
     interval: float | None = param(None, "The time between rows; by default a file's own.", gt=0)
+    tick: float | None = param(None, "Read from a file: the step of its clock.", gt=0)
     lyapunov_time: float | None = param(None, "If given, the unit of the valid time.", gt=0)
     threshold: float = param(
         THRESHOLD, "The error that ends it, in standard deviations.", gt=0, le=5
@@ -80,20 +82,18 @@ class Generate(Generative):
         columns = None if given.get("columns") is None else str(given["columns"])
         read = read_signal(given["path"], columns)
         found = {"path": str(given["path"]), "signal": _varying(read.values, read.names)}
-        return (
-            {"interval": read.interval, "names": read.names} | given | found | {"columns": columns}
-        )
+        return {"tick": read.interval, "names": read.names} | given | found | {"columns": columns}
 
     def replace(self, **changes: Any) -> Self:
         anew = changes.keys() & {*_ORIGINS, *(["interval"] if self.rhs else [])}
         if not anew and "signal" not in changes:
             return super().replace(**changes)
-        kept = {key: v for key, v in self.given.items() if key not in ("signal", "names")}
+        kept = {key: v for key, v in self.given.items() if key not in ("signal", "names", "tick")}
         return type(self)(**kept | changes)
 
     @property
     def metric(self) -> Metric:  # type: ignore[override]
-        unit = "time units" if self.interval else "steps"
+        unit = "time units" if self._interval else "steps"
         unit = "Lyapunov times" if self.lyapunov_time else unit
         return valid_time_metric(unit, self._step, self.threshold)
 
@@ -135,14 +135,18 @@ class Generate(Generative):
         return self.signal
 
     @property
+    def _interval(self) -> float | None:
+        return self.interval or self.tick
+
+    @property
     def _step(self) -> float:
         """One row, in the unit of the valid time."""
-        return (self.interval or 1) / (self.lyapunov_time or 1)
+        return (self._interval or 1) / (self.lyapunov_time or 1)
 
     def _require_long_enough(self, split: Split) -> None:
         train, test = split.train * self._step, split.test * self._step
         if train < _TRAINING_TIMES or test < _TEST_TIMES or self._step > 1:
-            unit = f"time, with {self.interval:g} between rows" if self.interval else "rows"
+            unit = f"time, with {self._interval:g} between rows" if self._interval else "rows"
             raise must(
                 "The signal of generate",
                 f"hold {_TRAINING_TIMES} Lyapunov times for training and {_TEST_TIMES} for the "
@@ -158,6 +162,9 @@ def _varying(values: Any, names: Any) -> Floats:
         channel = names[spans.argmin()] if names else spans.argmin()
         remedy = "Leave it out, since an error there has no scale"
         raise must(f"Channel {channel} of the signal", "vary", "constant", remedy)
+    for index in (index for index, channel in enumerate(signal.T) if is_clock(channel)):
+        thing = f"Channel {names[index] if names else index} of the signal"
+        raise must(thing, "rise and fall", "only rising, as a clock is", "Leave it out")
     return values if isinstance(values, np.ndarray) and values.ndim == 2 else signal
 
 
@@ -193,7 +200,7 @@ def _solved(given: dict[str, Any]) -> dict[str, Any]:
             raise ArithmeticError(
                 f"over {_MOST_EVALUATIONS} evaluations a row, as if it were stiff"
             )
-        return np.broadcast_to(rhs(t, x), x.shape)
+        return np.reshape(rhs(t, x), x.shape)
 
     try:
         with np.errstate(all="ignore"):

@@ -22,7 +22,7 @@ from rcsub._tasks.split import Split
 CLIMATE = ("distribution", "spectrum")
 """The details that compare a long free run with the signal. A run that escapes scores 1 in both."""
 
-_DRAWN_STEPS = 1500
+_DRAWN_STEPS, _SHORTEST_CLIMATE = 1500, 100
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,9 @@ class Generation(TaskKind):
         if min(self.horizon, self.starts) < 1:
             found = f"{self.horizon} and {self.starts}"
             raise must("horizon and starts", "be 1 or more", found, "Raise them")
+        if 0 < self.climate < _SHORTEST_CLIMATE:
+            requirement = f"be {_SHORTEST_CLIMATE} steps or more, or 0 for none"
+            raise must("climate", requirement, self.climate, "Raise it")
 
     @staticmethod
     def drive(signal: ArrayLike, split: Split, noise: float, rng: np.random.Generator) -> Drive:
@@ -76,7 +79,7 @@ class Generation(TaskKind):
         remedy = "Leave out --folds; its free runs from several starts serve the same end"
         raise must("A task that is cut into folds", "be in open loop", "a generation", remedy)
 
-    def count_blocks(self, wanted: int) -> int:
+    def count_blocks(self, wanted: int, split: Split, drive: Drive) -> int:
         return min(wanted, self.starts)
 
     def blocks(self, score: Score, seen: Observation, count: int) -> Indices:
@@ -89,9 +92,6 @@ class Generation(TaskKind):
         return [float(self.combine(each)) if len(each) else score.value for each in kept]
 
     def fit(self, seen: Observation, ridge: float | None) -> Readout:
-        if seen.forecaster:
-            none = np.zeros((seen.values.shape[1], seen.targets.shape[1]))
-            return Readout(none[:, 0], none[:, 0] + 1, none, none[0], none[0])
         taught = _taught(seen, seen.sensor.drifted(0, seen.split.testing))
         return taught.fit(
             seen.values, seen.split.training, ridge, self.horizon, self.loss, self.give_up

@@ -13,6 +13,7 @@ from rcsub._model.parameters import param
 from rcsub._model.space import Range, Space
 from rcsub._tasks import kuramoto
 from rcsub._tasks.base import Task
+from rcsub._tasks.cycles import cycle_series
 from rcsub._tasks.generation import Generation
 from rcsub._tasks.kinds import TaskKind
 from rcsub._tasks.metrics import Metric, nrmse
@@ -186,10 +187,7 @@ class LimitCycle(Generative):
         if self.shape == "lissajous":
             t = rng.uniform(0, 2 * np.pi) + _CYCLE_INTERVAL * np.arange(samples)
             return np.column_stack([np.sin(t), np.sin(2 * t)])
-        from rcsub._tasks.attractors import QUADRATIC, VAN_DER_POL, cycle_series
-
-        system = QUADRATIC if self.shape == "quadratic" else VAN_DER_POL
-        return cycle_series(system, _CYCLE_INTERVAL, samples, rng)
+        return cycle_series(self.shape == "quadratic", _CYCLE_INTERVAL, samples, rng)
 
 
 def _cycle_error(output: Floats, truth: Floats) -> float:

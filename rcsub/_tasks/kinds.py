@@ -159,7 +159,7 @@ class TaskKind(ABC):
         """The score of each output."""
         return metric.by_target(prediction, target)
 
-    def count_blocks(self, wanted: int) -> int:
+    def count_blocks(self, wanted: int, split: Split, drive: Drive) -> int:
         """Into how many blocks the test examples can be cut."""
         return wanted
 

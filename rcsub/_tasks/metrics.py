@@ -72,6 +72,6 @@ def _wrong_classes(prediction: Floats, target: Floats) -> Floats:
     return np.atleast_1d(np.mean(prediction.argmax(axis=1) != target.argmax(axis=1)))
 
 
-ERROR_RATE = Metric("error rate", _wrong_classes, worst=1, coarse=True)
+ERROR_RATE = Metric("error rate", _wrong_classes, worst=1, coarse=True, best=0)
 NMSE = Metric("NMSE", nmse, logarithmic=True)
 NRMSE = Metric("NRMSE", nrmse, logarithmic=True)

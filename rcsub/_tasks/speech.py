@@ -52,7 +52,7 @@ class SpokenDigits(Classify):
                 values=[listen(file) for *_, file in part],
                 labels=[digit for _, _, digit, _ in part],
                 places=[str(file) for *_, file in part],
-                groups=[speaker for _, speaker, _, _ in part],
+                groups=[speaker for _, speaker, _, _ in part] if "test_groups" in given else None,
                 are_sound=True,
             )
             for part in parts

@@ -57,6 +57,17 @@ class Segments(Baseline):
 
 
 @dataclass(frozen=True)
+class Chance(Baseline):
+    """Always the commonest class of all examples.
+
+    A fold's own commonest would be wrong whenever one example or group is left out.
+    """
+
+    name: str = "chance"
+    description: str = "always the commonest class, since there is no input"
+
+
+@dataclass(frozen=True)
 class Parroting:
     """For a generation, a copy of what followed the training rows that best match the latest ones.
 

@@ -107,14 +107,37 @@ def test_each_trial_has_its_own_target_and_rivals_get_every_trial():
     assert "fitted on 3 trials, and tested on 1 more" in rows[1].notes
 
 
-def test_a_drive_that_both_days_share_cannot_be_learnt_by_heart():
+@pytest.mark.parametrize(("lag", "noise"), [(0, 0), (1, 0), (40, 0.04)])
+def test_a_drive_that_both_days_share_cannot_be_learnt_by_heart(lag, noise):
     """Wide readings that repeat from day to day, and say nothing about the target."""
     u, x, y = RNG(0).normal(size=300), RNG(1).normal(size=(300, 150)), RNG(2).normal(size=300)
     first, second = (
-        rcsub.recording(x + 0.01 * RNG(s).normal(size=x.shape), u, target=y) for s in (3, 4)
+        rcsub.recording(
+            (x + 0.01 * RNG(seed).normal(size=x.shape))[start:],
+            (u + noise * RNG(seed).normal(size=300))[start:],
+            target=y[start:],
+        )
+        for seed, start in ((3, 0), (4, lag))
     )
     score = rcsub.evaluate(first, "target", test_on=second, ridge=1e-3)
     assert score > 1 and any("by heart" in note for note in score.notes)
+
+
+def test_a_short_test_with_the_same_drive_costs_only_its_own_stretch():
+    first = day(steps=3000)
+    second = day(1, u=first["input"].values[:300, 0])
+    assert rcsub.evaluate(first, "target", test_on=second).split == (30, 2880, 90)
+    custom = rcsub.task("custom", input=first["input"].values, target=first["target"].values)
+    assert rcsub.evaluate(first, custom, test_on=day(1, u=first["input"].values[:, 0])) < 0.2
+
+
+def test_neighbours_never_come_from_a_training_trials_unused_rows():
+    first, second = (
+        rcsub.simulate(Toy(), task="mackey-glass:washout=50,train=900,test=400") for _ in "ab"
+    )
+    second = second.assign(states=second["states"] + 1e-6)
+    rows = quick(first, "mackey-glass", split=None, test_on=second, seeds=1).rows
+    assert rows[1].record.contender == "nearest-neighbour" and rows[1].median > 1e-3
 
 
 def test_classes_of_another_day_go_by_name():
@@ -147,7 +170,7 @@ def test_by_flag_and_in_a_study_file(cli):
         ({"test_on": day(1).isel(node=[0, 1])}, "all 3 nodes .* without 2"),
         ({"test_on": day()}, "be another recording"),
         ({"test_on": day(1).drop_dims("output")}, "target of .* missing"),
-        ({"test_on": day(1, rate=20)}, "step of .* 0.1 s"),
+        ({"test_on": day(1, rate=20)}, "between the rows must be 0.1 s"),
         ({"test_on": day(1).assign_coords(units=("node", ["mV"] * 3))}, "unit of 0 must be V"),
         ({"test_on": [0]}, "several trials"),
         ({"test_on": "esn"}, "be a recording"),

@@ -162,7 +162,7 @@ def test_held_out_groups_expose_what_only_knows_the_speaker(tmp_path):
     )
     assert study(Toy(size=30), mixed).rows[-1].median == 0
     apart = study(Toy(size=30), classify(**given, groups=speakers))
-    assert apart.rows[-1].median > 0.2 and "tested on 8 groups" in str(apart)
+    assert apart.rows[-1].median > 0.2 and apart.study.tasks["t"].blocks == 8
     assert study(Toy(size=30), classify(**given, groups=speakers), folds=4).rows[-1].median > 0.2
     named = rcsub.task("classify", path=write_folders(tmp_path, [*"abc"] * 20), test_groups="b")
     assert named.split == (0, 40, 20) and set(named.examples[40:, 2]) == {1}
@@ -197,7 +197,7 @@ def changed(index, value):
             r"sequences\[7\] must be finite.* NaN at row 1",
         ),
         ({"sequences": changed(7, np.ones((0, 2)))}, r"sequences\[7\] must .* hold some values"),
-        ({"sequences": SEQUENCES[::4], "labels": LABELS[::4]}, "at least 14 for training and 10"),
+        ({"sequences": SEQUENCES[::4], "labels": LABELS[::4]}, "at least 14 for training"),
         ({"test_labels": LABELS}, "Either test_path, or test_sequences with test_labels"),
         ({"test_groups": "anna"}, "groups must be given with test_groups"),
         ({"groups": [*"ab"] * 30, "test_groups": "c"}, "no group 'c'"),
@@ -245,17 +245,17 @@ def test_a_recording_is_classified_by_trial_with_or_without_its_input(cli):
     own, chance = cli("compare", "bare", "--jobs", 1, "--json").json["rows"]
     assert own["task"] == "classify" and own["median"] <= 0.1 and own["versus_baseline"] == "better"
     assert chance["contender"] == "chance" and chance["median"] == pytest.approx(2 / 3, abs=0.05)
-    assert "each trial is an example: 40 for training, and 20 tested" in own["notes"]
+    assert "each trial is an example" in own["notes"]
     rows = cli("compare", "driven", "esn", "--seeds", 2, "--jobs", 1, "--json").json["rows"]
     medians = {row["contender"]: row["median"] for row in rows}
     assert medians["driven"] == own["median"] and medians["esn"] < 0.3 and medians["linear"] == 0
     for arguments, message in [
-        (("bare", "esn"), "input of bare must be there to drive esn"),
+        (("bare", "esn"), "input of bare must be there for esn"),
         (("bare", "-t", "memory"), "only its classes were imported"),
         (("bare", "--split", "0,30,30"), "split of classify must be its own"),
     ]:
         assert message in cli("compare", *arguments).err
-    assert "must be there" in cli("diagnose", "bare").err
+    assert "must be there" in cli("diagnose", "bare").out
     assert cli("verify", "bare").code == cli("report").code == 0
     rcsub.open_states("bare").to_netcdf("bare.nc")
     assert rcsub.evaluate("bare.nc", "classify") == own["median"]
@@ -288,3 +288,38 @@ def test_japanese_vowels_in_file_order(data):
     esn, _, linear = study("esn", task, snr="ideal", seeds=3).rows
     assert esn.median <= 0.025 and esn.details["accuracy"] == pytest.approx(1 - esn.median)
     assert linear.median == pytest.approx(1 - 0.984, abs=0.001)
+
+
+def test_patients_with_one_class_each():
+    rng, patients = np.random.default_rng(0), np.repeat(np.arange(18), 4)
+    x = np.eye(3)[patients // 6] + 0.1 * rng.normal(size=(72, 3))
+    score = rcsub.evaluate(rcsub.recording(x, classes=patients // 6, groups=patients), "classify")
+    assert score == 0 and score.target.sum(axis=0).tolist() == [8, 8, 8]
+    noise = rcsub.recording(rng.normal(size=(72, 3)), classes=patients % 2, groups=patients)
+    own, chance = quick(noise, None, split=None, folds=18).rows
+    assert chance.median == 0.5 and own.versus_baseline != "better" and own.low >= 0
+
+
+def test_groups_hold_in_folds_although_a_given_test_shares_them():
+    rng, speakers = np.random.default_rng(0), np.tile(np.arange(24), 4)
+    sounds = rng.normal(size=(24, 1, 30))[speakers] + 0.1 * rng.normal(size=(96, 3, 30))
+    halves = {"sequences": sounds[:48], "test_sequences": sounds[48:], "groups": speakers}
+    task = classify(**halves, labels=speakers[:48] % 2, test_labels=speakers[48:] % 2)
+    assert "shares groups" in str(study(Toy(size=30), task, seeds=1))
+    assert study(Toy(size=30), task, folds=3, seeds=1).rows[-1].median > 0.2
+
+
+def test_drift_does_not_pass_for_a_class_that_is_held_for_many_rows():
+    def verdict(seed):
+        walks = np.random.default_rng(seed).normal(size=(600, 5)).cumsum(axis=0)
+        recording = rcsub.recording(walks, classes=np.repeat([0, 1, 2] * 2, 100))
+        return quick(recording, None, split=None).rows[0].versus_baseline
+
+    assert "better" not in map(verdict, range(10))
+
+
+def test_copies_of_training_examples_are_named_and_pulses_rest_low():
+    copied = study(Toy(), classify(test_sequences=SEQUENCES[:9], test_labels=LABELS[:9]), seeds=1)
+    assert "9 of its 9 test examples read as training" in str(copied) and copied.rows[-1].low == 0
+    pulses = classify(sequences=[each > -0.9 for each in SEQUENCES])
+    assert (pulses.drive(np.random.default_rng(0)).resting() == -1).all()

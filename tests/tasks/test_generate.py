@@ -41,7 +41,7 @@ def test_a_file_a_frame_and_an_equation_give_one_signal(cli):
     pd.DataFrame({"time": T, "x": CIRCLE[:, 0], "y": CIRCLE[:, 1]}).to_csv("c.csv", index=False)
     task = rcsub.task("generate:path=c.csv")
     np.testing.assert_allclose(task.signal, CIRCLE, atol=1e-15)
-    assert task.names == ("x", "y") and task.interval == pytest.approx(0.1)
+    assert task.names == ("x", "y") and task.tick == pytest.approx(0.1)
     assert task.metric.name == "valid time (time units)"
     assert task.replace(columns="y").names == ("y",) and task.replace(noise=0.1).names == ("x", "y")
     assert generate(pd.DataFrame(CIRCLE, columns=["a", "b"])).names == ("a", "b")
@@ -124,9 +124,11 @@ def test_the_teachers_noise_is_tuned_for_all_who_are_taught(tmp_path):
     [
         ({"lyapunov_time": 200}, "10 Lyapunov times for training and 6 .* 3.6 and 1.8 long"),
         ({"lyapunov_time": 0.5}, "check that lyapunov_time is counted in rows"),
-        ({"signal": np.c_[T, np.ones(1200)]}, "Channel 1 of the signal must vary"),
+        ({"signal": np.c_[CIRCLE[:, 0], np.ones(1200)]}, "Channel 1 of the signal must vary"),
         ({"signal": np.where(T == 3, np.nan, T)}, "NaN at row 30"),
         ({"signal": None}, "signal of generate must be given"),
+        ({"signal": np.c_[CIRCLE, T]}, "Channel 2 of the signal must rise and fall"),
+        ({"climate": 1}, "climate must be 100 steps or more"),
         ({"horizon": 900}, "hold a free run of 900"),
         ({"signal": None, "rhs": spin, "interval": 0.1}, "initial must be given with rhs"),
         ({"signal": None, "rhs": lambda t, x: x * x, "interval": 1, "initial": [1]}, "lost near t"),

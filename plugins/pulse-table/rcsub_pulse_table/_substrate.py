@@ -1,5 +1,6 @@
 """Cells that answer a pattern of pulses as a measured device did."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ import rcsub
 from rcsub import ArrayParam, Floats, Range, param
 
 _MOST_PULSES = 16
+_SPREAD = re.compile(r"(?<![a-z])(std|stdev|sd|sem|err(or)?|var(iance)?|sigma)(?![a-z])", re.I)
 
 
 def _volatile(pulses: int = 4, decay: float = 0.6) -> Floats:
@@ -139,10 +141,11 @@ def _read_responses(path: str) -> Floats:
         raise rcsub.must(thing, f"stand once in {path}", found, "Give each pattern one row")
     others = table.iloc[np.argsort(codes), np.arange(len(texts)) != binary[0]]
     for name, column in others.items():
-        if np.array_equal(column, range(len(column))) or np.array_equal(
-            column, range(1, len(column) + 1)
-        ):
-            found = "the patterns' numbers"
+        counts_rows = any(
+            np.array_equal(column, np.arange(len(column)) + first) for first in (0, 1)
+        )
+        if counts_rows or _SPREAD.search(str(name)):
+            found = "the patterns' numbers" if counts_rows else "named like a spread"
             raise rcsub.must(
                 f"{path}: {name}", "be a device's responses", found, "Remove that column"
             )
