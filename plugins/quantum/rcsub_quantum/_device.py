@@ -1,7 +1,6 @@
 """One drawn set of Ising systems: their tables, their readings and their state space."""
 
 from dataclasses import dataclass
-from itertools import combinations
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from rcsub import Floats
 from rcsub_quantum import _evolution
 from rcsub_quantum._density import Indices, Terms, nearest_densities, parities, random_densities
 from rcsub_quantum._kernel import BLOCK, evolve
+from rcsub_quantum._measurement import observables, sample
 
 if TYPE_CHECKING:
     from rcsub_quantum._substrate import Quantum
@@ -49,7 +49,7 @@ class IsingDevice(rcsub.Device):
         systems, nodes, pure = model.systems, model.virtual_nodes, model.injection == "pure"
         driven = 2 ** weights.shape[1]
         d = 2**model.qubits // driven
-        names, signs = _observables(model.qubits, model.correlations)
+        names, signs = observables(model.qubits, model.correlations)
         diagonals = np.eye(driven * d) if model.shots else signs
         even, odd = terms = [Terms.of(parity, driven, d, pure) for parity in (0, 1)]
 
@@ -102,7 +102,7 @@ class IsingDevice(rcsub.Device):
         for start in range(0, len(inputs), BLOCK):
             state, probabilities = self._evolve(state, inputs[start : start + BLOCK])
             for t, row in enumerate(probabilities, start):
-                readings[t] = self._sample(row, self.shots, rng)
+                readings[t] = sample(row, self.signs, self.shots, rng)
         return state, readings
 
     def _evolve(self, state: Floats, inputs: Floats) -> tuple[Floats, Floats]:
@@ -122,17 +122,6 @@ class IsingDevice(rcsub.Device):
             self.transfers,
         )
 
-    def _sample(self, probabilities: Floats, shots: int, rng: np.random.Generator) -> Floats:
-        """Measure all qubits `shots` times at each of one step's virtual nodes, and average."""
-        # How many numbers a multinomial draws depends on its probabilities. With a generator for
-        # each step, two runs that start apart still share their noise once they have converged.
-        sampler = np.random.default_rng(rng.integers(2**63))
-        if not np.isfinite(probabilities).all():
-            return np.full(len(self.labels), np.nan)
-        outcomes = np.maximum(probabilities, 0).reshape(-1, self.signs.shape[1])
-        counts = sampler.multinomial(shots, outcomes / outcomes.sum(axis=1, keepdims=True))
-        return (counts @ self.signs.T).ravel() / shots
-
     def project(self, state: Floats) -> Floats:
         return nearest_densities(state.reshape(-1, self._levels, self._levels)).ravel()
 
@@ -144,13 +133,3 @@ class IsingDevice(rcsub.Device):
     def clipped(self, inputs: Floats) -> float:
         s = self.offset + inputs @ self.gains.reshape(-1, self.gains.shape[2]).T
         return float(np.mean(np.abs(s - 0.5) > 0.5 + 1e-12))  # beyond rounding
-
-
-def _observables(qubits: int, correlations: bool) -> tuple[list[str], Floats]:
-    """Return the observables' names, and their values in each basis state."""
-    z = 1.0 - 2 * (np.arange(2**qubits) >> np.arange(qubits)[::-1, None] & 1)
-    groups = [[i] for i in range(qubits)]
-    if correlations:
-        groups += map(list, combinations(range(qubits), 2))
-    names = ["".join(f"Z{i}" for i in group) for group in groups]
-    return names, np.array([z[group].prod(axis=0) for group in groups])
