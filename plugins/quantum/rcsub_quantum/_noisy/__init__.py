@@ -1,0 +1,1 @@
+"""Pairs of qubits that compute by their decay."""
