@@ -3,6 +3,8 @@
 import rcsub
 from rcsub_laser._substrate import Laser
 
+__all__ = ["Laser"]
+
 
 @rcsub.hookimpl
 def rcsub_substrates() -> list[type[rcsub.Substrate]]:
