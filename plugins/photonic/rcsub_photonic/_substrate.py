@@ -69,6 +69,17 @@ class Photonic(rcsub.Substrate):
             "detuning": 0,
             "slot": 2e-9,
         },
+        "larger2012": {
+            "nodes": 400,
+            "nonlinearity": "ikeda",
+            "gain": 0.75,
+            "phase": 2.796,
+            "input_scale": 0.1,
+            "mask": "binary",
+            "detuning": 0,
+            "slot": 52.175e-9,
+            "response_time": 240e-9,
+        },
     }
 
     nodes: int = param(100, "Number of virtual nodes: the slots in one clock period.", ge=1)
@@ -183,6 +194,10 @@ class Photonic(rcsub.Substrate):
         space = super().search_space() | _RANGES.get(self.nonlinearity, {})
         if self.preset == "paquot2012" and "phase" in space:
             space["phase"] = Range(-0.6, 0.6)
+        if self.preset == "larger2012":  # a slow filter, and a phase one period of sin² higher
+            space["response_time"] = Range(50e-9, 500e-9, log=True)
+            if self.nonlinearity == "ikeda":
+                space["phase"] = Range(2.0, 3.0)
         if self.substeps or not self.response_time:  # the step was chosen for this response
             del space["response_time"]
         return space

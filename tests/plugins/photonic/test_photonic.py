@@ -137,6 +137,15 @@ def test_the_paquot_preset_is_the_discrete_map():
     np.testing.assert_allclose(readings.ravel(), 0.8 * np.array(x[51:]), rtol=0, atol=1e-14)
 
 
+def test_the_larger_preset_has_its_delay_and_rests_at_its_only_fixed_point():
+    device, readings = from_level(Photonic(preset="larger2012"), 0.5, np.full((100, 1), -1.0))
+    assert device.duration == pytest.approx(20.87e-6) and device.slots == 400
+    x = 0.0
+    for _ in range(200):
+        x = 0.75 * np.sin(x + 2.796) ** 2
+    np.testing.assert_allclose(readings[-1], x, rtol=1e-12)
+
+
 def test_a_fast_response_tends_to_the_map():
     inputs = rng().uniform(-1, 1, (10, 1))
     fast, instant = (from_level(Photonic(response_time=t), 0.2, inputs)[1] for t in (5e-10, 0))
