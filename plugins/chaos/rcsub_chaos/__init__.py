@@ -1,6 +1,7 @@
 """Chaotic recurrent networks, and three ways to tame them: FORCE, innate training, itinerancy."""
 
 import rcsub
+from rcsub_chaos._experiments.coupled_maps import CoupledMaps
 from rcsub_chaos._experiments.flows import ChaoticFlows
 from rcsub_chaos._experiments.force import Force, LimitCycles
 from rcsub_chaos._experiments.innate import Innate
@@ -36,4 +37,4 @@ def rcsub_substrates() -> list[type[rcsub.Substrate]]:
 
 @rcsub.hookimpl
 def rcsub_experiments() -> list[type[rcsub.Experiment]]:
-    return [Force, LimitCycles, Innate, Itinerancy, ChaoticFlows]
+    return [Force, LimitCycles, Innate, Itinerancy, CoupledMaps, ChaoticFlows]
