@@ -280,7 +280,10 @@ def calls_scipy(x):
     ("members", "message"),
     [
         ({"rhs": calls_scipy}, r"test_equations.py, line \d+, `pull = lambertw.*lambertw"),
-        ({"rhs": uses_an_object}, r"compile with numba.* line \d+, `return x.*Untyped global name .SPRING"),
+        (
+            {"rhs": uses_an_object},
+            r"compile with numba.* line \d+, `return x.*Untyped global name .SPRING",
+        ),
         ({"rhs": lambda x: (x[1], x[2])}, "IndexError in .* line"),
         ({"rhs": lambda x, p: (x[1], p.dampng)}, "AttributeError .*dampng"),
         (

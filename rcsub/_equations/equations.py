@@ -55,7 +55,7 @@ class Equations(Substrate):
         None,
         "Each node's factor on the input; by default uniform with a slot, and none with a hold.",
     )
-    step: float | None = param(None, "The solver's longest step; by default the model's own.", gt=0)
+    step: float | None = param(None, "The longest step, in the unit of hold or slot.", gt=0)
 
     def __init__(self, **parameters: Any) -> None:
         super().__init__(**parameters)
@@ -77,6 +77,10 @@ class Equations(Substrate):
     def usual_step(self) -> float:
         """The longest step if the user gives none. `rcsub plugin check` tries half of it."""
         return self._slot / _USUAL_STEPS
+
+    def longest_step(self) -> float:
+        """A longer `step` is refused: twice the usual one, if the model gives that itself."""
+        return math.inf if type(self).usual_step is Equations.usual_step else 2 * self.usual_step()
 
     def input_weights(self, n_inputs: int, rng: np.random.Generator) -> Floats:
         """Each port's weight on each channel, (channel, port): uniform, and 1 for the largest."""
@@ -150,12 +154,13 @@ class Equations(Substrate):
         unit = {1.0: "s", 1e-3: "ms", 1e-6: "µs", 1e-9: "ns"}.get(
             self.time_unit or 0, "its own unit"
         )
-        wanted, name = (
-            min(self.step or self.usual_step(), delay),
-            "slot" if hasattr(self, "slot") else "hold",
-        )
         return count_steps(
-            self._slot, None, accurate=wanted, longest=math.inf, unit=unit, name=name
+            self._slot,
+            self.step and min(self.step, delay),
+            accurate=min(self.usual_step(), delay),
+            longest=self.longest_step(),
+            unit=unit,
+            name="slot" if hasattr(self, "slot") else "hold",
         )
 
     def _mask(self, n_inputs: int, rng: np.random.Generator) -> Floats:

@@ -38,6 +38,8 @@ SEEDS = range(3 * SEED_LIMIT, 3 * SEED_LIMIT + 11)
 LIMITS = {
     # Own matrices are used without a leak, and a network without bias must still have echo states.
     "esn": {"leak": None, "spectral_radius": rcsub.Range(0.1, 0.97)},
+    "laser": {"slot": rcsub.Range(0.02, 0.05, log=True)},  # longer ones cost too much
+    "salamander": {"coupling": None, "rate": None},  # published
     "photonic": {"gain": rcsub.Range(0.3, 0.95)},  # stable at every phase
     "vortex": {"current": rcsub.Range(4.1e-3, 1e-2)},  # it oscillates without feedback too
 }

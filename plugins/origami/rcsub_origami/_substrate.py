@@ -104,8 +104,6 @@ class Origami(rcsub.Equations):
         return super().working_bytes() + 4000 * self.rows * self.columns
 
     def constants(self, rng: np.random.Generator) -> Mapping[str, Any]:
-        longest = self.usual_step() * LONGEST_TURN / USUAL_TURN
-        rcsub.count_steps(self.hold / self.nodes, self.step, accurate=longest / 2, longest=longest)
         sheet = self._sheet(self.rows, self.columns)
         hinges, angles = np.arange(len(sheet.hinges)), rest_angles(sheet)
         motors = rng.permutation(sheet.creases)[: self.ports]
@@ -136,6 +134,9 @@ class Origami(rcsub.Equations):
         stiffness = np.where(creases, max(self.crease, self.motor), self.facet)
         largest = stiffest_mode(patch, self.stretch, stiffness * patch.lengths(patch.hinges))
         return USUAL_TURN / max(math.sqrt(largest / self.mass), self.drag)
+
+    def longest_step(self) -> float:
+        return self.usual_step() * LONGEST_TURN / USUAL_TURN
 
     def start(self, p: Any, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """The positions and the velocities, each as (vertex, 3)."""

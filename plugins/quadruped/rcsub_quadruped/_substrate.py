@@ -144,13 +144,6 @@ class Quadruped(rcsub.Equations):
     sensor_range: float = param(3e-3, "The stretch at which a sensor levels off.", unit="m", gt=0)
     sensor_offset: float = param(1, "The largest size of a sensor's w.", ge=0)
 
-    def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:
-        """Twice the usual step is near the solver's limit, where readings are finite but wrong."""
-        if min(self.step or 0, self.hold / self.nodes) > (longest := 2 * self.usual_step()):
-            requirement = f"be below {longest:.3g} s to resolve the fastest motion"
-            raise rcsub.must("step", requirement, self.step, "Shorten it, or give step=none")
-        return super().build(n_inputs, rng)
-
     def constants(self, rng: np.random.Generator) -> dict[str, Any]:
         k = by_part(self.stiffness, self.frame_stiffness, self.leg_stiffness)
         k[: len(LINKS)] *= 1 + self.spread * rng.uniform(-1, 1, len(LINKS))

@@ -113,8 +113,6 @@ class Salamander(rcsub.Equations):
         return np.pad(body / np.abs(body).max(axis=1, keepdims=True), ((0, 0), (0, LIMBS)))
 
     def constants(self, rng: np.random.Generator) -> Mapping[str, Any]:
-        usual = self.usual_step()
-        rcsub.count_steps(self.hold / self.nodes, self.step, accurate=usual, longest=2 * usual)
         source, target, weight, lag = np.array(list(self._links())).T
         ends = {"source": source.astype(np.uint32), "target": target.astype(np.uint32)}
         return ends | {"weight": weight, "lag": lag}

@@ -94,9 +94,6 @@ class Tensegrity(rcsub.Equations):
         if self.stroke > (cable := self.motor_rest * MOTOR_SPAN * self.length):
             requirement = f"be at most the length of a motor cable, {cable:.3g} m"
             raise rcsub.must("stroke", requirement, self.stroke, "Lower it, or raise length")
-        if self.step and min(self.step, self.hold / self.nodes) > (most := 2 * self.usual_step()):
-            requirement = f"be below {most:.3g} s to resolve the fastest motion"
-            raise rcsub.must("step", requirement, self.step, "Shorten it, or give step=none")
         return self
 
     @property
