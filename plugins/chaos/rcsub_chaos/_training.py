@@ -114,8 +114,7 @@ def fit_outputs(rates: Floats, targets: Floats, ridge: float) -> Floats:
     """
     wanted = np.repeat(targets[:, None], rates.shape[1], axis=1).reshape(-1, targets.shape[-1])
     readout = rcsub.fit(rates.reshape(len(wanted), -1), wanted, ridge=ridge)
-    weights = readout.weights / readout.scale[:, None]
-    return np.vstack([weights, readout.intercept - readout.mean @ weights])
+    return np.vstack([readout.weights, readout.intercept - readout.mean @ readout.weights])
 
 
 def outputs(rates: Floats, output_weights: Floats) -> Floats:

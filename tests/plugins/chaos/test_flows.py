@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import rcsub
-from rcsub_chaos._experiments.flows import FILE, Window, valid_periods
+from rcsub_chaos._experiments.flow_window import Window, valid_periods
+from rcsub_chaos._experiments.flows import FILE
 from toys import quick
 
 

@@ -13,50 +13,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FILE = "trajectories-30.npz"
-ROWS_A_PERIOD, CONTEXT, HORIZON = 30, 512, 300
 WINDOWS = (0, 304, 608, 912, 1216)
-_WASHOUT, _VALID_SMAPE = 40, 30
 _EXPECTED = {"parroting": (0.9, 1.5), "esn": (4, 10), "polynomial": (5, 10)}
 """Median valid periods at the full size, given all coordinates."""
-
-
-def valid_periods(output: Floats, truth: Floats, _: Floats | None = None) -> float:
-    """The mean over coordinates of the time until the running mean of sMAPE passes 30.
-
-    sMAPE = 200 |a - b| / (|a| + |b|), and 200 once a run has escaped.
-    """
-    smape = 200 * np.abs(output - truth) / np.maximum(np.abs(output) + np.abs(truth), 1e-300)
-    running = np.fmin(smape, 200).cumsum(axis=0) / np.arange(1, len(truth) + 1)[:, None]
-    return float(np.cumprod(running <= _VALID_SMAPE, axis=0).sum(axis=0).mean() / ROWS_A_PERIOD)
-
-
-class Window(rcsub.Task):
-    """Going on with a flow for ten periods, from a context of seventeen."""
-
-    name = "flow-window"
-    metric = rcsub.Metric(
-        "valid time (periods)",
-        lambda *run: np.atleast_1d(valid_periods(*run)),
-        higher_is_better=True,
-        worst=0,
-    )
-    baseline = rcsub.Baseline(description="the same closed loop on past outputs", most_taps=30)
-    lengths = (_WASHOUT, CONTEXT - 1 - _WASHOUT, HORIZON)
-
-    signal: rcsub.ArrayParam = param(..., "The context, and the rows that follow it.")
-
-    def drive(self, rng: np.random.Generator) -> rcsub.Drive:
-        return rcsub.Generation.drive(self.signal, self.split, 0, rng)
-
-    def yardsticks(self) -> list[rcsub.Yardstick]:
-        return [rcsub.Parroting(window=5, each_channel=True), *super().yardsticks()]
-
-    def task_kind(self) -> rcsub.TaskKind:
-        """A running mean stays valid for a while after a run has strayed, so a test goes on."""
-        tested = self.split.test == HORIZON
-        return rcsub.Generation(
-            HORIZON, 1 if tested else 3, valid_periods, give_up=np.inf if tested else 0.8
-        )
 
 
 class ChaoticFlows(rcsub.Experiment):
@@ -86,6 +45,8 @@ class ChaoticFlows(rcsub.Experiment):
 
     def _forecast(self, flows: dict[str, Floats], given: str, setup: rcsub.Setup) -> xr.DataArray:
         """Valid periods by contender, system and window."""
+        from rcsub_chaos._experiments.flow_window import CONTEXT, HORIZON, Window
+
         starts, channels = WINDOWS[: None if setup.full else 1], None if given == "all" else 1
         tasks = {
             f"{name} {start}": Window(signal=flow[start:][: CONTEXT + HORIZON, :channels])
@@ -113,6 +74,8 @@ class ChaoticFlows(rcsub.Experiment):
 
 
 def _read(setup: rcsub.Setup) -> dict[str, Floats]:
+    from rcsub_chaos._experiments.flow_window import CONTEXT, HORIZON
+
     places = [setup.data / FILE, setup.data / "chaotic-flows" / FILE] if setup.data else []
     if not (file := next((place for place in places if place.is_file()), None)):
         remedy = "Save the series of y-z-zhang/parroting in it, an array for each system"
@@ -151,6 +114,8 @@ def findings(valid: xr.DataArray, judged: bool) -> list[Finding]:
 
 
 def _draw(valid: xr.DataArray) -> "Figure":
+    from rcsub_chaos._experiments.flow_window import HORIZON, ROWS_A_PERIOD
+
     ways = valid.sizes["given"]
     figure, [axes] = rcsub.new_figure(1, ways, size=(1.6 + 3.6 * ways, 3.2), sharey=True)
     for axis, systems in zip(axes, valid.mean("window"), strict=True):
