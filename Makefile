@@ -22,7 +22,7 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-BENCH ?= peers equations whole_job workers growth reading storing first_run
+BENCH ?= peers equations whole_job workers growth reading storing first_run instrument
 bench: $(VENV)/.bench
 	@for name in $(BENCH); do echo "== $$name"; $(BIN)/python tests/benchmarks/$$name.py || exit; done
 

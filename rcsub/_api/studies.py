@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal, ParamSpec, TypeVar
 
 import loky
@@ -14,13 +15,14 @@ from rcsub._base.paths import PathLike
 from rcsub._registry.specs import TaskLike
 from rcsub._sources.resolve import ContenderLike
 from rcsub._store.store import existing_store
-from rcsub._study.contenders import contenders_of, tasks_of, tested_on
+from rcsub._study.contenders import Contender, contenders_of, tasks_of, tested_on
 from rcsub._study.estimate import Estimate, estimate
 from rcsub._study.plan import Row, plan
 from rcsub._study.runner import Runner
 from rcsub._study.settings import Settings
 from rcsub._study.study import carry_out
 from rcsub._study.study_file import read_study
+from rcsub._tasks.base import Task
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
@@ -62,6 +64,7 @@ def compare(
     tune: int = 0,
     searches: int | None = None,
     keep_states: bool = False,
+    reuse_measurements: bool = False,
     title: str | None = None,
     out: PathLike | None = None,
     fresh: bool = False,
@@ -72,8 +75,8 @@ def compare(
     """Put contenders through the same tasks, data, readout and tuning, and rank them.
 
     Args:
-        contenders: Substrates, their typed forms, state datasets or paths; a mapping gives them
-            labels. By default, the core line-up.
+        contenders: Substrates, their typed forms, instruments, state datasets or paths; a mapping
+            gives them labels. By default, the core line-up.
         tasks: Likewise. By default narma10 and memory, or classify beside recorded classes.
         seeds: How many, counted from 0, or a list of them.
         features: The readout's width. A list runs each in turn.
@@ -94,6 +97,7 @@ def compare(
             of its own trials to hold out.
         tune, searches: The trials of a search, and how many each contender gets; by default 5.
         keep_states: Whether to store every simulation's state dataset.
+        reuse_measurements: Whether an instrument's earlier measurements in the store may answer.
         title: The report's heading.
         out: The store. Runs that it holds are reused. By default nothing outlives the result.
         fresh: Whether to compute every run again. The store then reuses none of its earlier ones.
@@ -129,9 +133,36 @@ def estimate_study(
 ) -> Estimate:
     """Count a study file's runs, and measure their time and disk space on a few. Writes nothing."""
     study = read_study(path)
-    rows = plan(study.contenders, study.tasks, study.settings)
-    store = None if fresh else existing_store(out or study.out, write=False)
-    return estimate(rows, study.settings, store, jobs or loky.cpu_count())
+    return _estimate(study.contenders, study.tasks, study.settings, out or study.out, fresh, jobs)
+
+
+def estimate_comparison(
+    contenders: ContenderLike | Iterable[ContenderLike] | Mapping[str, ContenderLike] | None = None,
+    tasks: TaskLike | Iterable[TaskLike] | Mapping[str, TaskLike] | None = None,
+    *,
+    out: PathLike | None = None,
+    fresh: bool = False,
+    jobs: int | None = None,
+    **settings: Any,
+) -> Estimate:
+    """The same for the arguments of `compare`. It touches no instrument."""
+    entrants = tested_on(contenders_of(contenders), settings.get("test_on"))
+    return _estimate(
+        entrants, tasks_of(tasks, entrants), Settings.checked(settings), out, fresh, jobs
+    )
+
+
+def _estimate(
+    contenders: list[Contender],
+    tasks: Mapping[str, Task],
+    settings: Settings,
+    out: PathLike | None,
+    fresh: bool,
+    jobs: int | None,
+) -> Estimate:
+    rows = plan([replace(c, source=c.source.stand_in()) for c in contenders], tasks, settings)
+    store = None if fresh else existing_store(out, write=False)
+    return estimate(rows, settings, store, jobs or loky.cpu_count())
 
 
 def _result(study: str, rows: list[Row], runner: Runner) -> Result:

@@ -11,6 +11,7 @@ from rcsub._base.arrays import Floats, as_floats, as_series
 from rcsub._base.errors import DivergenceError, must
 from rcsub._base.resources import require_memory
 from rcsub._base.seeds import stream
+from rcsub._bench.instrument import Instrument
 from rcsub._closed_loop.free_runs import TeacherForcing, log_error
 from rcsub._closed_loop.generator import FreeRun, Generator, outside_inputs
 from rcsub._closed_loop.online import RLS
@@ -22,7 +23,7 @@ from rcsub._readout.fitting import MIN_ROWS
 from rcsub._readout.measurement import Sensor
 from rcsub._readout.readout import Readout
 from rcsub._registry.specs import SubstrateLike
-from rcsub._sources.resolve import substrate_of
+from rcsub._sources.resolve import source_of, substrate_of
 
 _VALIDATION_STEPS = 1000
 _FAILED = 0.5
@@ -30,7 +31,7 @@ _FAILED = 0.5
 
 
 def teach(
-    substrate: SubstrateLike | Device,
+    substrate: SubstrateLike | Instrument | Device,
     teacher: ArrayLike,
     inputs: ArrayLike | None = None,
     *,
@@ -44,8 +45,8 @@ def teach(
     """Drive a substrate with a teacher, fit the teacher's next value, and close the loop.
 
     Args:
-        substrate: Also its typed form or a saved one's path; or a device, built with the
-            teacher's channels and then the inputs'.
+        substrate: Also its typed form or a saved one's path; an instrument; or a device, built
+            with the teacher's channels and then the inputs'.
         teacher: Shape (time,) or (time, channel), in any unit. Its range becomes [-1, 1].
         inputs: Outside inputs beside the teacher, nominally in [-1, 1].
         washout: Steps left out of the fit.
@@ -83,7 +84,7 @@ def teach(
 
 
 def free_run(
-    substrate: SubstrateLike | Device,
+    substrate: SubstrateLike | Instrument | Device,
     teacher: ArrayLike,
     steps: int,
     *,
@@ -144,7 +145,10 @@ def force(
     if every < 1 or not 0 <= washout < steps - 1:
         found = f"every {every} from {washout}"
         raise must("Updates", f"fall within the {steps} steps", found, "Shorten the washout")
-    device = _device(substrate, k + outside.shape[2], seed)
+    model = (
+        substrate if isinstance(substrate, Device) else substrate_of(substrate, "taught by FORCE")
+    )
+    device = _device(model, k + outside.shape[2], seed)
     width = len(device.labels)
     require_memory(8 * width**2, "The matrix of RLS", "Use fewer readings")
     learner, rng = RLS(width, k, ridge=ridge), stream(seed, "noise")
@@ -205,10 +209,10 @@ def _names(teacher: ArrayLike, inputs: ArrayLike | None) -> tuple[Names | None, 
     return as_table(teacher, "The teacher")[1], as_table(inputs, "The inputs")[1]
 
 
-def _device(substrate: SubstrateLike | Device, n_inputs: int, seed: int) -> Device:
+def _device(substrate: SubstrateLike | Instrument | Device, n_inputs: int, seed: int) -> Device:
     if isinstance(substrate, Device):
         return substrate
-    return substrate_of(substrate, "taught").device(n_inputs, seed)
+    return source_of(substrate).device(n_inputs, seed, "taught")
 
 
 def _copies(values: ArrayLike, thing: str) -> Floats:

@@ -21,6 +21,10 @@ class DrawError(UsageError):
     """A substrate refused the device that one seed drew. In a study that run has failed."""
 
 
+class InstrumentError(RcsubError):
+    """A real device did not answer as it must. A study stops at once, and can be resumed."""
+
+
 class StoreError(RcsubError):
     """Stored data is damaged, or could not be written."""
 

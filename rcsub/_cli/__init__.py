@@ -14,7 +14,7 @@ from typer.core import TyperGroup
 
 import rcsub
 from rcsub._base.errors import RcsubError, UsageError, printable
-from rcsub._cli import archives, catalogue, dynamics, readouts, recordings, studies
+from rcsub._cli import archives, catalogue, dynamics, models, readouts, recordings, studies
 
 _SECTIONS: dict[str, tuple[Callable[..., None], ...]] = {
     "Compare": (studies.compare, studies.run, studies.show, studies.best, studies.report),
@@ -26,7 +26,14 @@ _SECTIONS: dict[str, tuple[Callable[..., None], ...]] = {
         dynamics.sweep,
         dynamics.reproduce,
     ),
-    "Bring your own": (recordings.inspect, recordings.import_, readouts.fit, readouts.predict),
+    "Bring your own": (
+        recordings.inspect,
+        recordings.import_,
+        readouts.fit,
+        readouts.predict,
+        models.twin,
+        models.calibrate,
+    ),
     "Archive": (archives.pack, archives.verify),
 }
 

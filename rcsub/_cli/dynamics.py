@@ -30,11 +30,13 @@ Figures = Annotated[Path, Option(metavar="DIR", help="The folder for figures.")]
 def diagnose(
     contender: Contender,
     only: Annotated[
-        str | None, Option(metavar="LIST", help="Some of memory,ipc,echo,lyapunov,rank.")
+        str | None,
+        Option(metavar="LIST", help="Some of memory,ipc,echo,lyapunov,rank,consistency."),
     ] = None,
     steps: Annotated[
-        int, Option(metavar="T", help="Steps simulated for the processing capacity.")
-    ] = 100_000,
+        int | None,
+        Option(metavar="T", help="For the processing capacity.  [default: 100000; 10000 if live]"),
+    ] = None,
     delays: Annotated[
         str | None,
         Option(

@@ -34,6 +34,10 @@ from rcsub._cli.common import (
 )
 
 Study = Annotated[str | None, Option(metavar="ID", help="An earlier study.  [default: the latest]")]
+DryRun = Annotated[
+    bool,
+    Option("--dry-run", help="Only give the runs, an instrument's steps, the time and the space."),
+]
 
 
 def compare(
@@ -41,8 +45,8 @@ def compare(
         list[str] | None,
         Argument(
             metavar="CONTENDER",
-            help="NAME, NAME:key=value,key=value, FILE.py:Class, or the path of a recording or a "
-            "saved substrate.  [default: the five core substrates]",
+            help="NAME, NAME:key=value,key=value, FILE.py:Class, or the path of a recording, a "
+            "saved substrate or an instrument's TOML file.  [default: the five core substrates]",
         ),
     ] = None,
     task: Annotated[
@@ -84,6 +88,10 @@ def compare(
     keep_states: Annotated[
         bool, Option("--keep-states", help="Store every simulation's states.")
     ] = False,
+    reuse_measurements: Annotated[
+        bool, Option("--reuse-measurements", help="Score an instrument's stored ones again.")
+    ] = False,
+    dry_run: DryRun = False,
     fresh: Fresh = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -92,9 +100,15 @@ def compare(
 ) -> None:
     """Rank substrates and recordings on the same tasks."""
     options: dict[str, Any] = dict(locals())
-    del options["contenders"], options["task"], options["as_json"]
+    del options["contenders"], options["task"], options["as_json"], options["dry_run"]
     options["split"] = numbers(split, "--split", "WASHOUT,TRAIN,TEST", int)
     options["snr"], options["test_on"] = noise_level(snr), test_of(test_on)
+    if dry_run:
+        del options["scheduler"]
+        _print_estimate(
+            rcsub.estimate_comparison(contenders or None, task or None, **options), as_json
+        )
+        return
     with _resumable():
         result = rcsub.compare(contenders or None, task or None, **options)
     _conclude(result, as_json)
@@ -102,9 +116,7 @@ def compare(
 
 def run(
     study: Annotated[Path, Argument(metavar="STUDY.toml", help="The study file.")],
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Only give the number of runs, the time and the disk space.")
-    ] = False,
+    dry_run: DryRun = False,
     fresh: Fresh = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -118,10 +130,15 @@ def run(
         with _resumable():
             result = rcsub.run_study(study, out=out, fresh=fresh, jobs=jobs, scheduler=scheduler)
         _conclude(result, as_json)
-    elif as_json:
-        print_json(vars(rcsub.estimate_study(study, out=out, fresh=fresh, jobs=jobs)))
     else:
-        print(rcsub.estimate_study(study, out=out, fresh=fresh, jobs=jobs))
+        _print_estimate(rcsub.estimate_study(study, out=out, fresh=fresh, jobs=jobs), as_json)
+
+
+def _print_estimate(estimate: "rcsub.Estimate", as_json: bool) -> None:
+    if as_json:
+        print_json(vars(estimate))
+    else:
+        print(estimate)
 
 
 def show(store: StorePath = DEFAULT_STORE, study: Study = None, as_json: AsJson = False) -> None:

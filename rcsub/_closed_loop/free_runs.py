@@ -125,7 +125,7 @@ class TeacherForcing:
         rows = self.drive.input[start.row + 1 :][:steps]
         scaled = self.drive.scale(rows)
         fed = np.full((len(rows), k), np.nan)
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), loop.in_use():
             state = loop.take_over(start.state, start.readings, start.applied, rng)
             for first in range(0, len(rows), _CHUNK):
                 chunk = slice(first, first + _CHUNK)
@@ -140,7 +140,7 @@ class TeacherForcing:
         """The output for more steps than the drive holds, which must have no outside inputs."""
         rng, k = stream(self.seed, "free run", start.row), self.n_feedback
         fed = np.full((steps, k), np.nan)
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), loop.in_use():
             state = loop.take_over(start.state, start.readings, start.applied, rng)
             for chunk in np.split(fed, range(_LONG_CHUNK, steps, _LONG_CHUNK)):
                 state, readings = loop.run(state, np.empty((len(chunk), 0)), rng)

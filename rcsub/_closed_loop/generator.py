@@ -77,6 +77,8 @@ class Generator:
         outside, k = self._outside(inputs, steps), self.loop.n_feedback
         require_memory(16 * steps * len(self.loop.labels), "The free run", "Take fewer steps")
         rng = stream(self._teacher.seed, "free run", self._steps_done)
+        if push_at is not None:
+            self.loop.project(self.state)  # a real device refuses now, before it is driven
         with np.errstate(all="ignore"):
             state, readings = self.loop.run(self.state, outside[:push_at], rng)
             if push_at is not None:

@@ -1,6 +1,7 @@
 """A device with a loop closed around it is another device."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +10,6 @@ from rcsub._base.arrays import Floats
 from rcsub._devices.device import Device
 from rcsub._readout.measurement import Sensor
 
-_RUNAWAY = 1e6
-"""Feedback beyond this is never applied: a device may not survive it, and nothing comes back."""
-
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ClosedLoop(Device):
@@ -19,8 +17,8 @@ class ClosedLoop(Device):
 
     The state is the inner state, then the `n_past` earlier measured values that the feedback
     sees after the present ones, then the feedback that the next step will apply. The readings are
-    the inner readings, then the feedback that this step applied. Once the feedback runs away they
-    are NaN.
+    the inner readings, then the feedback that this step applied. Once the inner device refuses the
+    feedback, they are NaN.
     """
 
     inner: Device
@@ -45,6 +43,15 @@ class ClosedLoop(Device):
         return self.start(self.inner.initial_state(rng), np.zeros(self.n_feedback))
 
     def run(self, state: Floats, inputs: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        with self.in_use():
+            return self._run(state, inputs, rng)
+
+    def in_use(self) -> AbstractContextManager[None]:
+        return self.inner.in_use()
+
+    def _run(
+        self, state: Floats, inputs: Floats, rng: np.random.Generator
+    ) -> tuple[Floats, Floats]:
         k, end = self.n_feedback, self._end
         state, past, pending = state[:end], state[end:-k], state[-k:]
         readings = np.full((len(inputs), len(self.labels)), np.nan)
@@ -52,7 +59,7 @@ class ClosedLoop(Device):
         applied[:, k:] = inputs[:, : self.n_outside]
         for step in range(len(inputs)):
             applied[step, :k] = pending
-            if not applied[step].dot(applied[step]) < _RUNAWAY**2:
+            if not self.inner.admits(applied[step]):
                 break
             state, read = self.inner.run(state, applied[step : step + 1], rng)
             readings[step, :-k], readings[step, -k:] = read[0], pending

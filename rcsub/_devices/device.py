@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, final
 
@@ -9,6 +10,9 @@ import numpy as np
 
 from rcsub._base.arrays import Floats, Indices
 from rcsub._base.errors import must
+
+_RUNAWAY = 1e6
+"""Feedback beyond this is never applied: a device may not survive it, and nothing comes back."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -67,6 +71,14 @@ class Device(ABC):
         A free body's position or an oscillator's phase is one. The Lyapunov exponent ignores them.
         """
         return np.empty((0, state.size))
+
+    def admits(self, inputs: Floats) -> bool:
+        """Whether one row of inputs may be applied. A closed loop stops before one that may not."""
+        return bool(inputs.dot(inputs) < _RUNAWAY**2)
+
+    def in_use(self) -> AbstractContextManager[None]:
+        """Stands around calls of `run` that belong together. A real device rests after it."""
+        return nullcontext()
 
     def clipped(self, inputs: Floats) -> float:
         """Return the share of `inputs` that `run` has to clip."""

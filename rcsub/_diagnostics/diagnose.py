@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,7 @@ from rcsub._devices.device import Device
 from rcsub._devices.drive import Drive
 from rcsub._devices.states import FORMAT
 from rcsub._diagnostics import rank
+from rcsub._diagnostics.consistency import REPEATS, consistency
 from rcsub._diagnostics.echo import echo_state
 from rcsub._diagnostics.ipc import processing_capacity, require_terms
 from rcsub._diagnostics.lyapunov import lyapunov_exponent
@@ -65,7 +67,7 @@ def diagnose(
     contender: ContenderLike,
     *,
     only: str | Iterable[str] | None = None,
-    steps: int = 100_000,
+    steps: int | None = None,
     delays: Sequence[int] | None = None,
     binary: bool = False,
     seed: int = 0,
@@ -74,9 +76,10 @@ def diagnose(
     """Measure why one device, or one recording, computes.
 
     Args:
-        contender: A substrate, its typed form, a state dataset or a path.
-        only: Some of "memory", "ipc", "echo", "lyapunov" and "rank".
-        steps: How many are simulated for the processing capacity.
+        contender: A substrate, its typed form, an instrument, a state dataset or a path.
+        only: Some of "memory", "ipc", "echo", "lyapunov", "rank" and "consistency". By default,
+            the last is measured for an instrument alone.
+        steps: For the processing capacity; by default 100,000, or 10,000 on an instrument.
         delays: How many, from 0, it searches for degree 1, 2 and so on. By default they grow
             for as long as they find capacity, up to degree 3.
         binary: Drive with random bits in place of uniform input.
@@ -84,20 +87,20 @@ def diagnose(
         out: A store, whose report then shows the diagnosis.
     """
     require_seed(seed)
+    entrant = Contender.of(contender)
+    source, steps = entrant.source, entrant.source.diagnostic_steps if steps is None else steps
     if steps < 1:
         raise must("steps", "be 1 or more", steps, "Try 100000")
-    entrant = Contender.of(contender)
     existing_store(out)
     asked = only.split(",") if isinstance(only, str) else only and list(dict.fromkeys(only))
-    with one_blas_thread():
+    request = [sorted(asked or ()), steps, [*map(int, delays or ())], binary, int(seed)]
+    kept = source.live and out is not None
+    attended = source.attended(open_store(out), digest(request), False) if kept else nullcontext()
+    with attended, one_blas_thread():
         dataset = _Measures(entrant, steps, delays, binary, seed).of(asked)
     if out is not None:
-        source = entrant.source
         held = [source.fingerprint, [str(cls) for cls in classes_in(source.models())]]
-        name = digest(
-            [held, sorted(asked or ()), steps, [*map(int, delays or ())], binary, int(seed)]
-        )
-        open_store(out).put(f"diagnostics/{name}", dataset)
+        open_store(out).put(f"diagnostics/{digest([held, *request])}", dataset)
     return Diagnosis(dataset)
 
 
@@ -119,8 +122,10 @@ class _Measures:
             "echo": self._echo,
             "lyapunov": self._lyapunov,
             "rank": self._rank,
+            "consistency": self._consistency,
         }
-        source, asked = self.contender.source, list(parts if only is None else only)
+        source = self.contender.source
+        asked = list(only) if only is not None else list(parts)[: None if source.live else -1]
         for name in asked:
             if name not in parts:
                 raise unknown("diagnostic", name, parts)
@@ -131,6 +136,9 @@ class _Measures:
                 source.require_memory(40 * source.count_readings(1) * self.steps)
         found, skipped = [], {}
         for name in asked:
+            if source.live and name in ("echo", "lyapunov"):
+                skipped[name] = "not measurable, since a real device's state cannot be set"
+                continue
             try:
                 found.append(parts[name]())
             except UsageError as error:
@@ -191,12 +199,19 @@ class _Measures:
         duration = self._device.duration or math.nan
         return xr.Dataset({"lyapunov": exponent, "lyapunov_per_second": exponent / duration})
 
+    def _consistency(self) -> xr.Dataset:
+        common, rng = self._input(_ECHO_STEPS), stream(self.seed, "histories")
+        pasts = (rank.random_input(_WASHOUT // 2, self.binary, rng) for _ in range(REPEATS))
+        drives = [Drive(np.concatenate([past, common])) for past in pasts]
+        responses = self.contender.source.repeats(drives, self.seed)
+        return consistency([readings[_WASHOUT:] for readings in responses])
+
     def _rank(self) -> xr.Dataset:
         source = self.contender.source
         readings, _, washout = self._response(max(_RANK_STEPS, 4 * source.count_readings(1)))
         readings = readings[washout:]
         attrs: dict[str, Any] = dict(zip(("rank", "rank_40db"), rank.ranks(readings), strict=True))
-        if source.takes_drive:
+        if source.takes_drive and not source.live:
             endings = rank.after_common_ending(self._device, self.seed, self.binary)
             keys = "generalisation_rank", "generalisation_rank_40db"
             attrs |= dict(zip(keys, rank.ranks(endings, readings), strict=True))

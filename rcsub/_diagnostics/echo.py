@@ -6,6 +6,7 @@ import numpy as np
 
 from rcsub._base.arrays import Floats
 from rcsub._base.errors import DivergenceError
+from rcsub._base.seeds import stream
 from rcsub._devices.device import Device
 from rcsub._devices.drive import Drive
 from rcsub._devices.response import respond
@@ -36,6 +37,7 @@ def echo_state(device: Device, inputs: Floats, *, seed: int = 0, starts: int = 4
     The test is passed if they agree throughout the last quarter of the inputs.
     """
     drive = Drive(inputs)
+    device.project(device.initial_state(stream(seed, "initial state")))  # a real one refuses
     first = respond(device, drive, seed)
     spread = settled_spread(first)
     try:

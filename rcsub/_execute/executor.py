@@ -68,10 +68,12 @@ def execute(
     pool: Pool,
     results: Results,
     advance: Callable[[], None],
+    here: Callable[[Any], Callable[[], Any] | None] = lambda job: None,
 ) -> list[Value]:
     """Carry out works side by side, so that a slow one leaves no worker idle.
 
-    If a worker dies, each job of its batch is tried once more, alone.
+    If a worker dies, each job of its batch is tried once more, alone. `here` gives the call that
+    performs a job that must stay in this process. Its exceptions end all work.
     """
     returned: dict[int, Value] = {}
     asked: dict[int, Sequence[Any]] = {}
@@ -80,6 +82,7 @@ def execute(
     queue: OrderedDict[Hashable, list[Any]] = OrderedDict()
     retries: deque[Any] = deque()
     retried: set[str] = set()
+    staying: deque[tuple[Any, Callable[[], Any]]] = deque()
     running: dict[Hashable, list[Any]] = {}
 
     clock = _Clock()
@@ -96,7 +99,9 @@ def execute(
                 if job.id not in waiting and results.has(job):
                     advance()
                     continue
-                if job.id not in waiting:
+                if job.id not in waiting and (call := here(job)):
+                    staying.append((job, call))
+                elif job.id not in waiting:
                     queue.setdefault(job.batch, []).append(job)
                 waiting.setdefault(job.id, []).append(work)
                 lacking[work] += 1
@@ -113,7 +118,10 @@ def execute(
     while waiting:
         submit()
         done: list[tuple[Any, Any]] = []
-        for slot, values in pool.wait():
+        if staying:
+            job, call = staying.popleft()
+            done.append((job, call()))
+        for slot, values in pool.wait() if running or not done else ():
             batch = running.pop(slot)
             clock.stop(slot)
             if not isinstance(values, Died):

@@ -1,6 +1,8 @@
 """Files as text."""
 
+import tomllib
 from pathlib import Path
+from typing import Any
 
 import chardet
 import numpy as np
@@ -24,6 +26,9 @@ _ENCODINGS = [
 ]
 
 
+_MOST_LEVELS = 50
+
+
 def require_file(path: Path) -> None:
     if not path.is_file():
         found = "a folder" if path.is_dir() else "not there"
@@ -45,3 +50,28 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     except (UnicodeError, LookupError) as error:
         remedy = "Name its encoding, as in --encoding cp1251, or save it as UTF-8"
         raise must("The file", f"be text in {encoding}", f"not ({error})", remedy) from None
+
+
+def read_toml(file: Path) -> dict[str, Any]:
+    require_file(file)
+    try:
+        return dict(_shallow(tomllib.loads(file.read_text("utf-8-sig"))))
+    except UnicodeError as error:
+        found = f"not ({error})"
+        raise must("The file", "be UTF-8, as all TOML is", found, "Save it as UTF-8") from None
+    except RecursionError:
+        found = f"nested more than {_MOST_LEVELS} deep"
+        raise must("The file", "hold settings", found, "Flatten it") from None
+    except tomllib.TOMLDecodeError as error:
+        raise must("The file", "be TOML", f"not: {error}", "Mend that line") from None
+
+
+def _shallow(value: Any, depth: int = 0) -> Any:
+    """Dotted keys can nest tables more deeply than the parser itself could."""
+    if depth > _MOST_LEVELS:
+        raise RecursionError
+    for item in (
+        value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    ):
+        _shallow(item, depth + 1)
+    return value

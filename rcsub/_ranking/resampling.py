@@ -80,7 +80,7 @@ class Trials(Resampling):
         differences = a.by_seed - b.by_seed
         p, signed = signed_rank_test(differences)
         searches = [*a.search_luck(), *b.search_luck()]
-        luck = luck_of_one(differences) if _specimen_meets_model(a, b) else []
+        luck = luck_of_one(differences) if _models_met(a, b) else []
         if any(variance for variance, _ in [*searches, *luck]):
             luck += [*searches, *luck_of_median(differences)]
             p = max(p, t_test(float(np.median(differences)), luck))
@@ -107,9 +107,10 @@ class Seeds(Trials):
 
     def describe_data(self, any_drawn: bool) -> str:
         seeds = f"Each of {self.count} seeds" if self.count > 1 else "One seed"
+        own = "a device, an initial state and," if any_drawn else "its own noise and,"
         return (
-            f"{seeds} drew a device, an initial state and, where the task generates its data, a "
-            "series that all contenders shared."
+            f"{seeds} drew {own} where the task generates its data, a series that all contenders "
+            "shared."
         )
 
 
@@ -128,8 +129,7 @@ class Blocks(Resampling):
         if len(a.blocks) < 2 or any(s.drawn and s.scores.shape[1] == 1 for s in (a, b)):
             return 1.0, 1.0, difference  # one device, or one free run, says nothing about the next
         luck = [*a.device_luck(), *b.device_luck(), *a.search_luck(), *b.search_luck()]
-        if _specimen_meets_model(a, b):
-            luck += luck_of_one((a if a.drawn else b).by_seed)
+        luck += [each for model in _models_met(a, b) for each in luck_of_one(model.by_seed)]
         p = t_test(difference, [self._luck_of_data(a.blocks - b.blocks), *luck])
         if self.examples:  # the sign test, had the better one never erred where the other did not
             p = max(p, min(2.0 ** (1 - abs(difference) * self.examples), 1))
@@ -189,9 +189,9 @@ class Folds(Blocks):
         )
 
 
-def _specimen_meets_model(a: Sample, b: Sample) -> bool:
+def _models_met(a: Sample, b: Sample) -> list[Sample]:
     """A recorded device differs from a model only if it could not be one of the model's devices."""
-    return (a.specimen and b.drawn) or (b.specimen and a.drawn)
+    return [model for one, model in ((a, b), (b, a)) if one.specimen and model.drawn]
 
 
 _KINDS: dict[str, type[Resampling]] = {

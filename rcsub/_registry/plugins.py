@@ -18,6 +18,7 @@ from rcsub._model.model import Model
 from rcsub._registry.experiment import Experiment
 from rcsub._tasks import standard
 from rcsub._tasks.base import Task
+from rcsub._twins.model import Twin
 
 Kind: TypeAlias = Literal["substrate", "task", "experiment"]
 
@@ -55,6 +56,8 @@ class Registry:
         return [name for claimed, name in self.claims if claimed == kind]
 
     def find(self, kind: Kind, name: str) -> type[Model]:
+        if (kind, name) == ("substrate", Twin.name) and (kind, name) not in self.claims:
+            return Twin  # which is not listed, since there is none without a recording
         if (kind, name) not in self.claims:
             failed = "; ".join(f"{label} ({why})" for label, why in self.failures.items())
             raise unknown(kind, name, self.names(kind), failed and f"Failed to load: {failed}")

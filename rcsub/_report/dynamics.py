@@ -27,7 +27,7 @@ def diagnosis_data(found: xr.Dataset) -> dict[str, Any]:
         "echo_state": attrs.get("echo_state"),
         "washout": attrs.get("washout"),
         **{key: exponent(key) for key in ("lyapunov", "lyapunov_per_second")},
-        **{key: attrs.get(key) for key in ranks},
+        **{key: attrs.get(key) for key in (*ranks, "consistency", "snr", "noise")},
         "notes": diagnosis_notes(attrs),
     }
 
@@ -52,6 +52,13 @@ def diagnosis_rows(found: xr.Dataset) -> list[list[str]]:
         rows.append(["processing capacity", number(ipc["total"]), method])
         for (degree, capacity), delays in zip(ipc["by_degree"].items(), ipc["delays"], strict=True):
             rows.append([f"  degree {degree}", number(capacity), f"{delays} delays from 0"])
+    if data["consistency"] is not None:
+        rows.append(["consistency", f"{data['consistency']:.4f}", "of the median reading"])
+        below = "" if data["snr"] is None else f"; {data['snr']:.1f} dB below the signal"
+        rows.append(["noise", number(data["noise"]), f"in the readings' unit{below}"])
+    for key, name in (("echo", "echo states"), ("lyapunov", "Lyapunov exponent")):
+        if found.attrs["skipped"].get(key, "").startswith("not measurable"):
+            rows.append([name, "not measurable", ""])
     if data["echo_state"]:
         rows.append(["echo states", "yes", f"starts agree after {data['washout']} steps"])
     elif data["echo_state"] is not None:

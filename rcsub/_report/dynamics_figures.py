@@ -21,6 +21,7 @@ def diagnosis_figure(found: xr.Dataset) -> Figure:
             ("memory_capacity", _memory),
             ("ipc", _capacity),
             ("echo_state", _echo),
+            ("consistency", _consistency),
             ("rank", _ranks),
         )
         if key in found.attrs
@@ -65,6 +66,13 @@ def _capacity(axis: Any, found: xr.Dataset) -> None:
     axis.set(xlabel="longest delay in the target (steps)", ylabel="capacity", ylim=(0, None))
     ipc = found.attrs["ipc"]
     _title(axis, f"Processing capacity {ipc['total']:.3g} of {ipc['rank']}")
+
+
+def _consistency(axis: Any, found: xr.Dataset) -> None:
+    axis.bar(range(found.sizes["node"]), found["consistency"].values, width=0.9)
+    axis.set(xlabel="reading", ylabel="correlation between repeats", ylim=(0, 1.03))
+    axis.xaxis.set_major_locator(MaxNLocator(integer=True))
+    _title(axis, f"Consistency {found.attrs['consistency']:.4f}")
 
 
 def _echo(axis: Any, found: xr.Dataset) -> None:

@@ -1,6 +1,7 @@
 """The methods section, written from what ran."""
 
 from collections.abc import Sequence
+from itertools import permutations
 
 import numpy as np
 
@@ -129,7 +130,7 @@ def _measurement(study: StudyRecord) -> str:
             f"Readings passed an ADC of {protocol['bits']} bits spanning their training range.",
         ),
         (
-            today and any(row.drawn for row in rows),
+            today and any(row.drawn and not row.measured for row in rows),
             "A simulation's test rows came from a second initial state, after a washout of their "
             "own.",
         ),
@@ -191,6 +192,7 @@ def _statistics(study: StudyRecord, tables: Sequence[Table]) -> str:
     failed = sum(row.failed for table in tables for row in table.rows)
     shares = [record.examples for record in study.tasks.values() if record.examples]
     logarithmic = any(not (r.metric.higher_is_better or r.examples) for r in study.tasks.values())
+    kinds = {row.role: row for row in study.rows}.values()
     noisy = any(table.judged is Condition.AT_40_DB for table in tables)
     return wording.said(
         (True, f"We give medians with {intervals}. Pairs were compared by {test},"),
@@ -206,9 +208,9 @@ def _statistics(study: StudyRecord, tables: Sequence[Table]) -> str:
             "at least that of the sign test on the difference in errors.",
         ),
         (
-            study.recorded and any(row.drawn for row in study.rows),
-            "A recording differed from a model only if it lay outside the spread of the model's "
-            "devices.",
+            any(a.specimen and b.drawn for a, b in permutations(kinds, 2)),
+            "A measured device differed from a model only if it lay outside the spread of the "
+            "model's devices.",
         ),
         (noisy, "Beside a recording, tables without added noise are judged at 40 dB."),
         (failed, f"{failed} runs failed and count as the worst score."),

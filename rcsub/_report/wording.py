@@ -90,7 +90,7 @@ def _cells(table: Table, row: TableRow) -> dict[str, str]:
     record = row.record
     counts = {"no echo": row.no_echo, "failed": row.failed}
     marks = [f"{count} {mark}" for mark, count in counts.items() if count]
-    marks = marks if row.competes else [record.role, *marks]
+    marks = marks if record.role in ("substrate", "recording") else [record.role, *marks]
     readings, terms = widths(row).values()
     found = {
         "#": str(row.rank or ""),
@@ -223,7 +223,7 @@ def judged(study: StudyRecord) -> str:
     protocol, rows = study.shared_protocol, [row for row in study.rows if row.ranked]
     floors = dict.fromkeys(r.floor for r in rows if r.floor is not None and not r.measured)
     shares = listed(f"{100 * 10 ** (-floor / 20):.2g} %" for floor in floors)
-    simulated = any(row.drawn for row in rows)
+    simulated = any(row.drawn and not row.measured for row in rows)
     return said(
         (
             floors,

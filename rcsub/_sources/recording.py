@@ -29,6 +29,7 @@ from rcsub._tasks.base import Task
 from rcsub._tasks.classify import Classify
 from rcsub._tasks.series import StoredTarget
 from rcsub._tasks.yardsticks import Baseline, Chance, Polynomial, Yardstick
+from rcsub._twins.model import Twin
 
 _MOST_NOTES = 12
 
@@ -44,8 +45,8 @@ class Recording(Source):
 
     @property
     def measured(self) -> bool:
-        """Whether an instrument read it, and so its noise is in it already."""
-        return not self.dataset.attrs.get("substrate")
+        """Whether an instrument or a twin gave it, and so its noise is in it already."""
+        return (self.dataset.attrs.get("substrate") or {"name": Twin.name})["name"] == Twin.name
 
     @cached_property
     def fingerprint(self) -> str:
@@ -71,14 +72,14 @@ class Recording(Source):
 
     def row_fields(self, inputs: Sequence[TaskInput]) -> dict[str, Any]:
         notes = [*self.dataset.attrs.get("notes", []), *(n for each in inputs for n in each.notes)]
+        if (simulated := self.dataset.attrs.get("substrate")) and self.measured:
+            notes.insert(0, "these states are a twin's, and were not measured")
         if not self.measured and None in self._full_scales:
             notes.insert(0, "no full scale is known, so its largest reading stands for one")
         return {
             "role": "recording",
             "family": self.label,
-            "description": "A recording."
-            if self.measured
-            else "The stored states of a simulation.",
+            "description": "The stored states of a simulation." if simulated else "A recording.",
             "measured": self.measured,
             "own_noise": "as measured" if self.measured else None,
             "notes": list(dict.fromkeys(notes))[:_MOST_NOTES],

@@ -1,6 +1,6 @@
 """A simulated substrate as a source."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -30,7 +30,7 @@ _REHEARSED_DRAWS = 10
 class Simulation(DrivenSource):
     substrate: Substrate
     tuned_from: Substrate | None = None
-    simulates = True
+    simulates = tunable = True
 
     def __str__(self) -> str:
         return str(self.substrate)
@@ -109,6 +109,13 @@ class Simulation(DrivenSource):
     def open_ranges(self) -> Space:
         return open_ranges(self.substrate)
 
+    def starting_points(self) -> list[dict[str, Any]]:
+        return starts_of(self.substrate, self.open_ranges())
+
+    def with_values(self, values: Mapping[str, Any]) -> Source:
+        changed = {k: v for k, v in values.items() if v != getattr(*owner(self.substrate, k))}
+        return Simulation(self.substrate.replace(**changed), self.substrate) if values else self
+
     def working_bytes(self) -> int:
         return self.substrate.working_bytes()
 
@@ -139,3 +146,13 @@ class Simulation(DrivenSource):
             return self.substrate.device(n_inputs, seed)
         except UsageError as error:
             raise DrawError(str(error)) from None
+
+
+def starts_of(substrate: Substrate, space: Space) -> list[dict[str, Any]]:
+    """Its own settings, then those that its plugin names, as far as the space leaves them open."""
+    starts = [{key: getattr(*owner(substrate, key)) for key in space}]
+    for point in substrate.starting_points():
+        start = starts[0] | {key: v for key, v in point.items() if key in space and v in space[key]}
+        if start not in starts:
+            starts.append(start)
+    return starts

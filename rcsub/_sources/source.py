@@ -1,7 +1,8 @@
 """The contract of a source: it gives readings for a drive, and says what else it can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -13,12 +14,14 @@ from rcsub._base.resources import require_memory
 from rcsub._base.seeds import stream
 from rcsub._devices.device import Device
 from rcsub._devices.drive import Drive
+from rcsub._devices.response import respond
 from rcsub._devices.restart import Restart, TwoStarts
 from rcsub._devices.substrate import Substrate
 from rcsub._model.model import Model
 from rcsub._model.space import Space
 from rcsub._readout.measurement import Measurement
 from rcsub._sources.inputs import BLOCKS, TaskInput
+from rcsub._store.store import Store
 from rcsub._tasks.base import Task
 from rcsub._tasks.kinds import Score
 from rcsub._tasks.yardsticks import Yardstick
@@ -61,11 +64,17 @@ class Source(ABC):
 
     Attributes:
         takes_drive: Whether it can be given any input. One that cannot sets the input for all.
-        simulates: Whether it makes states of a substrate, which can be tuned and are worth keeping.
+        simulates: Whether it makes states of a substrate, which are worth keeping.
+        tunable: Whether it is of a kind that has parameters of its own.
+        live: Whether it is one real device, which only the calling process may drive.
+        diagnostic_steps: For how many steps its processing capacity is measured by default.
     """
 
     takes_drive: ClassVar[bool]
     simulates: ClassVar[bool] = False
+    tunable: ClassVar[bool] = False
+    live: ClassVar[bool] = False
+    diagnostic_steps: ClassVar[int] = 100_000
 
     @abstractmethod
     def __str__(self) -> str:
@@ -110,6 +119,36 @@ class Source(ABC):
     @abstractmethod
     def as_substrate(self, use: str) -> Substrate:
         """The substrate behind it, or an error that says why it cannot be `use`d."""
+
+    def device(self, n_inputs: int, seed: int, use: str) -> Device:
+        """What a loop can be closed around, or an error that says why it cannot be `use`d."""
+        return self.as_substrate(use).device(n_inputs, seed)
+
+    def repeats(self, drives: Sequence[Drive], seed: int) -> list[Floats]:
+        """The readings of one device for each drive, each time with other noise."""
+        device = self.device(drives[0].n_channels, seed, "driven repeatedly")
+        return [respond(device, drive, seed + number) for number, drive in enumerate(drives)]
+
+    def attended(self, store: Store, study: str, reuse: bool) -> AbstractContextManager[None]:
+        """Stands around a study, whose hash is `study`. A real device keeps its logbook in it."""
+        return nullcontext()
+
+    @property
+    def claim(self) -> str | None:
+        """A name under which it keeps measurements, and which no other contender may share."""
+        return None
+
+    def stand_in(self) -> "Source":
+        """What takes its place in a dry run, which must touch no real device."""
+        return self
+
+    def time_taken(self) -> tuple[int, float]:
+        """For a stand-in, the steps and the seconds that the real device would have taken."""
+        return 0, 0.0
+
+    def require_suited(self, provider: "Source") -> None:
+        """Refuse the input of `provider`, if it cannot answer for that."""
+        return
 
     def adapted(self, task: Task) -> Task:
         """The task as it applies to the input that this source provides."""
@@ -169,6 +208,14 @@ class Source(ABC):
     def open_ranges(self) -> Space:
         """What tuning may vary."""
         return {}
+
+    def starting_points(self) -> list[dict[str, Any]]:
+        """Values for the open ranges that every search tries first, beginning with its own."""
+        return [{}]
+
+    def with_values(self, values: Mapping[str, Any]) -> "Source":
+        """Itself with these values for the open ranges."""
+        return self
 
     def teaching_ranges(self, task: Task) -> Space:
         """What tuning may vary in the task: never what the user set."""

@@ -188,6 +188,8 @@ class _Role(NamedTuple):
 _ROLES = {
     "substrate": _Role(ranked=True, tested=True, drawn=True),
     "recording": _Role(ranked=True, tested=True, drawn=False, specimen=True),
+    "instrument": _Role(ranked=True, tested=True, drawn=False, specimen=True),
+    "twin": _Role(ranked=True, tested=True, drawn=True, specimen=True),
     "baseline": _Role(ranked=False, tested=True, drawn=False),
     "ceiling": _Role(ranked=False, tested=False, drawn=False),
 }
@@ -198,7 +200,7 @@ class RowRecord(BaseModel):
 
     contender: str
     task: str
-    role: Literal["substrate", "recording", "baseline", "ceiling"]
+    role: Literal["substrate", "recording", "instrument", "twin", "baseline", "ceiling"]
     family: str = Field(description="The substrate's name, or the label of a recording.")
     description: str
     features: int

@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from rcsub._base.errors import must
+from rcsub._bench.instrument import Instrument
 from rcsub._model.model import Model
 from rcsub._registry.plugins import registry
 from rcsub._registry.specs import TaskLike, task
@@ -110,7 +111,7 @@ def _label_of(spec: object, made: object) -> str:
 
 def _labelled(specs: Any) -> list[tuple[str | None, Any]]:
     """Read one thing, a sequence of them, or a mapping from labels to them."""
-    if isinstance(specs, str | os.PathLike | Model | type | xr.Dataset):
+    if isinstance(specs, str | os.PathLike | Model | type | xr.Dataset | Instrument):
         return [(None, specs)]
     if isinstance(specs, Mapping):
         return [(str(label), spec) for label, spec in specs.items()]

@@ -70,7 +70,7 @@ class Row:
 
     def count_searches(self, asked: int) -> int:
         """A yardstick draws nothing, so a second search would repeat the first."""
-        return (asked if self.source.simulates or self.folds else 1) if self.open_ranges() else 0
+        return (asked if self.source.tunable or self.folds else 1) if self.open_ranges() else 0
 
     def run(self, seed: int, tuned: Tuned | None = None, search: int = 0) -> Run:
         cases = self.folds[search] if self.folds else self.cases
@@ -102,11 +102,14 @@ def plan(contenders: list[Contender], tasks: Mapping[str, Task], settings: Setti
         "contender",
         "Give it another label, or add :draw=1 for a second copy with other devices",
     )
+    require_distinct(filter(None, (c.source.claim for c in contenders)), "instrument", "Rename one")
     tables = len(tasks) * np.size(cast(Any, settings.features)) * len(settings.measurements)
     require_few_runs(tables * len(contenders), settings.runs_a_row)
     require_floor_applies([c.source for c in contenders], settings)
     for driven in (c for c in contenders if c.source.takes_drive):
         provider.require_drive(driven.label)
+        with blaming(driven.label):
+            driven.source.require_suited(provider)
     makers = [RowMaker(label, task, settings, provider) for label, task in tasks.items()]
     widths: list[Any] = listed(settings.features)
     for asked, maker, level in itertools.product(widths, makers, settings.measurements):
@@ -244,6 +247,11 @@ def rehearse(rows: Sequence[Row], tuned: bool, is_stored: Callable[[Run], bool])
     def drive_of(task: Task, input: TaskInput, seed: int) -> Drive:
         input.targets(task, drive := input.sound_drive(task, seed))
         return drive
+
+    for row in (row for row in rows if row.source.live):  # all, before its first write
+        for run in (run for runs in row.runs() for run in runs):
+            drive = drive_of(run.task, run.replicate.input, run.replicate.seed)
+            row.source.rehearse(run.task, drive, row.seeds)
 
     for first, last in ((same[0], same[-1]) for same in kinds.values()):
         run = last.run(last.seeds[0])

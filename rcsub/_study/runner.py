@@ -1,21 +1,26 @@
 """Getting the jobs of some rows done: reuse what a store holds, and compute the rest."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout, suppress
 from typing import Any, TypeVar
 
+from rcsub._base.arrays import digest
 from rcsub._base.errors import StoreError, UsageError
 from rcsub._base.paths import PathLike
 from rcsub._base.progress import progress
+from rcsub._base.threads import one_blas_thread
 from rcsub._execute.executor import Work, execute, open_pool
 from rcsub._execute.pool import Pool
 from rcsub._registry.saved import store_arrays
 from rcsub._run.identity import Identities
 from rcsub._run.jobs import Groups, Job, perform
+from rcsub._run.run import RecentResponses
 from rcsub._store.store import Store, existing_store, open_store
 from rcsub._store.summary import refresh_summary
 from rcsub._store.writer import Writer
 from rcsub._study.plan import Row, bytes_of_data, rehearse
+from rcsub._study.settings import Settings
 
 Value = TypeVar("Value")
 
@@ -37,7 +42,7 @@ class Runner:
 
     def carry_out(self, title: str, total: int, works: Sequence[Work[Value]]) -> list[Value]:
         with progress(title, total, self._show) as self.advance:
-            return execute(works, perform, self._pool, self, self.advance)
+            return execute(works, perform, self._pool, self, self.advance, _live_call)
 
     def answers(self, title: str, jobs: Sequence[Job]) -> list[Any]:
         """The answer of each job; None where it was lost."""
@@ -67,6 +72,16 @@ class Runner:
         return self._answers[job.id]
 
 
+def _live_call(job: Job) -> Callable[[], Groups] | None:
+    """A real device's fault is never a lost job: the next one would meet it in an unknown state."""
+
+    def call() -> Groups:
+        with one_blas_thread(), redirect_stdout(sys.stderr):
+            return job.perform(RecentResponses())
+
+    return call if job.run.source.live else None
+
+
 def is_done(job: Job, store: Store | None) -> bool:
     if store is None or job.id not in store:
         return False
@@ -83,6 +98,7 @@ def open_runner(
     show: bool,
     tuned: bool = False,
     fresh: bool = False,
+    settings: Settings | None = None,
 ) -> Iterator[Runner]:
     """Rehearse the rows for jobs of this `kind`, and only then start workers and make the store."""
     store = existing_store(out)
@@ -97,7 +113,13 @@ def open_runner(
             if fresh:
                 store.start_afresh()
                 identities = Identities(store.generation)
-            with closing(Writer(store)) as writer:
+            with ExitStack() as attending, closing(Writer(store)) as writer:
+                for source in {row.source: None for row in rows if row.source.live}:
+                    study, reuse = (
+                        _hash_of(rows, settings, store),
+                        bool(settings and settings.reuse_measurements),
+                    )
+                    attending.enter_context(source.attended(store, study, reuse))
                 yield Runner(store, writer, pool, identities, show)
         except BaseException:
             pool.close()
@@ -105,3 +127,9 @@ def open_runner(
                 refresh_summary(store)
             raise
     refresh_summary(store)
+
+
+def _hash_of(rows: Sequence[Row], settings: Settings | None, store: Store) -> str:
+    """What must be the same for a study to count as the one that was cut short."""
+    tasks = sorted({row.task.fingerprint() for row in rows})
+    return digest([tasks, settings and settings.model_dump(mode="json"), store.generation])

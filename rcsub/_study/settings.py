@@ -81,6 +81,9 @@ class Settings(BaseModel):
         default=None, ge=1, le=100, description="How many times the tuning is made; by default 5."
     )
     keep_states: bool = Field(default=False, description="Store every simulation's state dataset.")
+    reuse_measurements: bool = Field(
+        default=False, description="Score an instrument's earlier measurements in the store again."
+    )
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:

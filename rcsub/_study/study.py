@@ -36,7 +36,7 @@ def carry_out(
     """Compute what `out` lacks. Returns the study's id, its rows as tuned, and the counts."""
     kind, trials = job_kind(settings), xr.Dataset()
     tuned = bool(settings.tune)
-    with open_runner(rows, kind, out, jobs, scheduler, show, tuned, fresh) as runner:
+    with open_runner(rows, kind, out, jobs, scheduler, show, tuned, fresh, settings) as runner:
         if tuned:
             rows, trials = tune(rows, settings, runner)
         made = [[[runner.job(kind, run) for run in runs] for runs in row.runs()] for row in rows]

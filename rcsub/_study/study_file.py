@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import math
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from rcsub._base.errors import blaming, must
 from rcsub._base.paths import PathLike, local
-from rcsub._io.text import require_file
+from rcsub._io.text import read_toml
 from rcsub._registry.plugins import Kind
 from rcsub._registry.specs import class_of, is_saved, parse, task
 from rcsub._sources.resolve import source_of
@@ -22,7 +21,7 @@ from rcsub._study.plan import require_few_runs
 from rcsub._study.settings import Settings
 from rcsub._tasks.base import Task
 
-_MOST_GRID_POINTS, _MOST_LEVELS = 10_000, 50
+_MOST_GRID_POINTS = 10_000
 
 Scalar: TypeAlias = bool | int | float | str
 
@@ -102,19 +101,8 @@ class Study:
 
 def read_study(path: PathLike) -> Study:
     file = Path(path).expanduser()
-    require_file(file)
     with blaming(str(path)):
-        try:
-            asked = StudyFile.checked(_shallow(tomllib.loads(file.read_text("utf-8-sig"))))
-        except UnicodeError as error:
-            found = f"not ({error})"
-            raise must("The file", "be UTF-8, as all TOML is", found, "Save it as UTF-8") from None
-        except RecursionError:
-            raise must(
-                "The file", "be a study", f"nested more than {_MOST_LEVELS} deep", "Flatten it"
-            ) from None
-        except tomllib.TOMLDecodeError as error:
-            raise must("The file", "be TOML", f"not: {error}", "Mend that line") from None
+        asked = StudyFile.checked(read_toml(file))
         entries = (_entries(each or ["default"]) for each in (asked.contenders, asked.tasks))
         points = (sum(math.prod(map(len, e.grid.values())) for e in each) for each in entries)
         require_few_runs(math.prod(points), asked.runs_a_row)
@@ -127,17 +115,6 @@ def read_study(path: PathLike) -> Study:
         asked,
         file.parent / local(asked.out) if asked.out else Path("study.zarr"),
     )
-
-
-def _shallow(value: Any, depth: int = 0) -> Any:
-    """Dotted keys can nest tables more deeply than the parser itself could."""
-    if depth > _MOST_LEVELS:
-        raise RecursionError
-    for item in (
-        value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    ):
-        _shallow(item, depth + 1)
-    return value
 
 
 def _entries(items: list[str | Entry]) -> list[Entry]:

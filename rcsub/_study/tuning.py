@@ -10,12 +10,8 @@ import xarray as xr
 from rcsub._base.errors import UsageError
 from rcsub._base.seeds import SEED_LIMIT
 from rcsub._devices.states import text
-from rcsub._devices.substrate import Substrate
 from rcsub._execute.executor import Work
-from rcsub._model.model import owner
-from rcsub._model.space import Space
 from rcsub._run.jobs import TUNING_SEEDS, Job, TuningTrial
-from rcsub._sources.simulation import Simulation
 from rcsub._study.plan import TASK_KEY, Row, Tuned
 from rcsub._study.runner import Runner
 from rcsub._study.search import Trial, Values, search
@@ -46,7 +42,7 @@ def tune(rows: Sequence[Row], settings: Settings, runner: Runner) -> tuple[list[
 
 def count_trials(row: Row, budget: int) -> int:
     """A yardstick has only the task's parameters to tune, and tries their starting points."""
-    return budget if row.source.simulates else min(budget, 1 + len(_variations(row)))
+    return budget if row.source.tunable else min(budget, 1 + len(_variations(row)))
 
 
 def _search(row: Row, index: int, budget: int, runner: Runner) -> Work[list[Trial]]:
@@ -88,9 +84,7 @@ def _starts(row: Row) -> list[Values]:
         TASK_KEY + key: value if (value := getattr(row.task, key)) in span else span.ends[0]
         for key, span in row.source.teaching_ranges(row.task).items()
     }
-    if not (own := row.source.open_ranges()):
-        return [teaching]
-    return [start | teaching for start in starts_of(row.source.as_substrate("tuned"), own)]
+    return [start | teaching for start in row.source.starting_points()]
 
 
 def _variations(row: Row) -> list[Values]:
@@ -99,23 +93,9 @@ def _variations(row: Row) -> list[Values]:
     return [{TASK_KEY + key: value for key, value in point.items()} for point in points]
 
 
-def starts_of(substrate: Substrate, space: Space) -> list[Values]:
-    """Its own settings, then those that its plugin names, as far as the space leaves them open."""
-    starts = [{key: getattr(*owner(substrate, key)) for key in space}]
-    for point in substrate.starting_points():
-        start = starts[0] | {key: v for key, v in point.items() if key in space and v in space[key]}
-        if start not in starts:
-            starts.append(start)
-    return starts
-
-
 def _with(row: Row, values: Values) -> Tuned:
     teaching = {k.removeprefix(TASK_KEY): v for k, v in values.items() if k.startswith(TASK_KEY)}
-    if not (own := row.source.open_ranges()):
-        return Tuned(row.source, teaching)
-    preset = row.source.as_substrate("tuned")
-    changed = {key: values[key] for key in own if values[key] != getattr(*owner(preset, key))}
-    return Tuned(Simulation(preset.replace(**changed), preset), teaching)
+    return Tuned(row.source.with_values({k: values[k] for k in row.source.open_ranges()}), teaching)
 
 
 def _concluded(row: Row, searches: list[list[Trial]]) -> Row:
@@ -139,7 +119,7 @@ def _concluded(row: Row, searches: list[list[Trial]]) -> Row:
             record.notes.append(
                 f"{what} in {count} of {len(searches)} searches, which kept the given settings"
             )
-    if row.source.simulates and not searches:
+    if row.source.tunable and not searches:
         record.notes.append("not tuned: it has no free parameter with a search range")
     return replace(row, record=record, tuned=[_with(row, values) for values in best])
 

@@ -28,10 +28,9 @@ from rcsub._base.threads import one_blas_thread
 from rcsub._readout.fitting import ReadoutSettings
 from rcsub._readout.measurement import FLOOR, Measurement
 from rcsub._run.run import RecentResponses, Replicate, Run, score
-from rcsub._sources.simulation import Simulation
+from rcsub._sources.simulation import Simulation, starts_of
 from rcsub._sources.yardsticks import yardstick_source
 from rcsub._study.search import search
-from rcsub._study.tuning import starts_of
 
 WIDTH, TRIALS, SEARCHES, FINALISTS = 100, 40, 2, 3
 SEEDS = range(3 * SEED_LIMIT, 3 * SEED_LIMIT + 11)

@@ -1,0 +1,1 @@
+"""Real devices behind an instrument: how they are described, reached and kept safe."""

@@ -1,0 +1,1 @@
+"""Fitting a physical model's parameters to a recording."""

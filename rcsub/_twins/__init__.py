@@ -1,0 +1,1 @@
+"""Twins: statistical models of recordings."""
