@@ -99,7 +99,7 @@ class Server:
             return setters[word](float(value))
         if word != "MEAS:ALL?":
             error = '-113,"Undefined header"' if "OOPS" in self.commands else '+0,"No error"'
-            return {"*IDN?": "rcsub,mock,0,1", "SYST:ERR?": error}.get(word)
+            return {"*IDN?": "rcsub,mock,0,1", "SYST:ERR?": error, "*OPC?": "1"}.get(word)
         self.queries += 1
         time.sleep(self.pause)
         match fault := self.faults.get(self.queries):

@@ -83,6 +83,9 @@ def read_instrument(path: PathLike) -> Instrument:
         for key, command, hole in holes:
             if hole not in command:
                 raise must(key, f"hold {hole}", repr(command), "Put it where the number goes")
+        for command in (command for command in link.setters if "?" in command):
+            remedy = "Move the query to read, since its answer would count as a reading"
+            raise must("set", "hold no query", repr(command), remedy)
         if "::" not in asked.address or re.search("[?*]", asked.address):
             remedy = "Write it as in TCPIP0::HOST::5025::SOCKET; rcsub never searches for one"
             raise must("address", "name one instrument", repr(asked.address), remedy)
@@ -120,11 +123,11 @@ class ScpiLink(Link):
     def prepare(self, rest: Floats) -> None:
         with self._explained("the setup"):
             for command in (self._setting(rest), *self._file.setup):
-                self._resource.write(command)
+                self._send(command)
 
     def turn(self, command: str, value: float) -> None:
         with self._explained("a knob"):
-            self._resource.write(command.replace("{value}", repr(float(value))))
+            self._send(command.replace("{value}", repr(float(value))))
 
     def measure(self, block: Floats) -> tuple[Any, Floats]:
         """Setting and reading share a message: a write and then a query can take 45 ms on TCP."""
@@ -141,6 +144,8 @@ class ScpiLink(Link):
                 applied = time.perf_counter()
                 rows.append(self._numbers(self._ask(_joined(message)), step))
             seconds[step] = applied - start
+        if len(block) > 1:  # a closed loop's single steps follow a longer block
+            self._require_no_more_answers()
         self._require_no_error()
         if hold and len(block) > 10 and (pace := np.median(np.diff(seconds))) > 1.1 * hold + 2e-4:
             raise InstrumentError(
@@ -211,6 +216,21 @@ class ScpiLink(Link):
         answer = str(self._resource.query(query)).strip()
         self._awaiting = False
         return answer
+
+    def _send(self, command: str) -> None:
+        """The answer to a query such as *OPC? must not be left to stand for the first row."""
+        (self._ask if "?" in command else self._resource.write)(command)
+
+    def _require_no_more_answers(self) -> None:
+        with self._explained("*IDN?"):
+            answer = self._ask("*IDN?")
+        if answer != self.identity:
+            self._awaiting = True
+            raise InstrumentError(
+                f"{self._file.address} must answer {self._file.read} with one line, and a command "
+                f"with none, but {answer[:80]!r} was left over, so the rows may be shifted. Check "
+                "the commands in its file, and termination."
+            )
 
     def _require_no_error(self) -> None:
         with self._explained("its errors"):

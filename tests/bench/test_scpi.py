@@ -73,6 +73,29 @@ def test_with_an_interval_each_row_is_read_after_its_own_input(cli, serve):
     assert np.diff(states["clock"]).min() >= 0.03
 
 
+def voltmeter(server, more=""):
+    """One reading, which is the input, so that any stray number would pass for a row."""
+    server.device.read = lambda: np.array(server.device.log[-1:])
+    file = Path(server.file(Path("bench.toml"), more))
+    file.write_text(file.read_text().replace("readings = 12", "readings = 1"))
+
+
+def test_a_query_in_the_setup_or_a_knob_shifts_no_row(cli, serve):
+    knob = '[knobs.bias]\nset = "BIAS {value};*OPC?"\nlimits = [0, 2]'
+    voltmeter(serve(), f'setup = ["*OPC?"]\n{knob}')
+    assert cli("compare", "bench.toml", *SHORT, "--seeds", "1").code == 0
+    states = rcsub.open_states(stored()[0])
+    assert states["states"].values.tolist() == states["input"].values.tolist()
+
+
+def test_a_line_too_many_is_no_result(cli, serve):
+    voltmeter(server := serve({7: "1.5\n1.5"}))
+    printed = cli("compare", "bench.toml", *SHORT)
+    assert printed.code == 1 and "may be shifted" in printed.err and not stored()
+    assert "MAY NOT" not in printed.err
+    require_safe(server.settled())
+
+
 def test_an_interval_that_cannot_be_kept_is_no_result(cli, serve):
     serve(pause=0.01).file(Path("bench.toml"), "interval = 0.001")
     printed = cli("compare", "bench.toml", *SHORT, "--split", "0,40,10")
@@ -138,6 +161,7 @@ def test_a_command_that_the_instrument_refused_is_no_result(cli, serve):
         ("rest", "# rest", "rest must be given"),
         ("limits", "limit", "Did you mean 'limits'"),
         ("{input}", "1.0", "must hold {input}"),
+        ("{input}", "{input};*OPC?", "must hold no query"),
         ("[0.5, 2.5]", '["0.5", "2.5"]', "limits must"),
         ("[0.5, 2.5]", "[[0, 0], [1, 1]]", "each of the 2 channels"),
         ("SOCKET", "?*", "never searches"),
