@@ -121,9 +121,12 @@ class ScpiLink(Link):
         self._resource, self._awaiting = self._connected(), False
 
     def prepare(self, rest: Floats) -> None:
+        """One command may reset the level, as *RST does, before the next turns the output on."""
         with self._explained("the setup"):
-            for command in (self._setting(rest), *self._file.setup):
+            self._resource.write(self._setting(rest))
+            for command in self._file.setup:
                 self._send(command)
+                self._resource.write(self._setting(rest))
 
     def turn(self, command: str, value: float) -> None:
         with self._explained("a knob"):

@@ -37,7 +37,7 @@ def test_a_study_from_the_command_line(cli, serve):
     printed = cli("compare", "bench.toml:bias=0.7", "esn", *SHORT)
     assert printed.code == 0 and "bench.toml:bias=0.7 (instrument)" in printed.out
     require_safe(server.settled())
-    assert server.commands[:4] == ["*IDN?", "SOUR:VOLT", "OUTP:ON", "BIAS"]
+    assert server.commands[:5] == ["*IDN?", "SOUR:VOLT", "OUTP:ON", "SOUR:VOLT", "BIAS"]
     assert server.commands[-4:] == ["SYST:ERR?", "SOUR:VOLT", "OUTP:OFF", "*IDN?"]
     states = rcsub.open_states(stored()[0])
     assert states.attrs["instrument"] == {
@@ -140,6 +140,13 @@ def test_a_signal_ends_at_rest_with_finished_measurements_stored(tmp_path, serve
     assert process.returncode == 128 + number
     require_safe(server.settled(), ramp=0.1)
     assert len(stored(tmp_path / "study.zarr")) == server.queries // 200
+
+
+def test_the_output_is_turned_on_at_rest_even_after_a_reset(cli, serve):
+    (server := serve()).file(Path("bench.toml"), 'setup = ["*RST", "OUTP:ON"]')
+    assert cli("compare", "bench.toml", *SHORT, "--seeds", "1").code == 0
+    assert server.commands[2:5] == ["*RST", "SOUR:VOLT", "OUTP:ON"]
+    assert server.settled()[:3] == [REST] * 3
 
 
 def test_another_instrument_at_the_address_gets_no_write(cli, serve):
