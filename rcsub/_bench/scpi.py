@@ -144,6 +144,7 @@ class ScpiLink(Link):
                         self._resource.write(message[0])
                     time.sleep(max(applied + hold - time.perf_counter(), 0))
                     message = [self._file.read, *map(self._setting, block[step + 1 : step + 2])]
+                    self.level = block[min(step + 1, len(block) - 1)]
                 applied = time.perf_counter()
                 rows.append(self._numbers(self._ask(_joined(message)), step))
             seconds[step] = applied - start
@@ -159,22 +160,41 @@ class ScpiLink(Link):
 
     def wind_down(self, ramp: Floats) -> None:
         """Writes need no answer, so they go out even if the instrument has fallen silent."""
-        if self._awaiting and not self._answers():
-            with suppress(InstrumentError):
-                self._resource, lost = self._connected(), self._resource
-                with suppress(Exception):
-                    lost.close()
+        left = list(ramp)
         try:
-            for level in ramp[:-1]:
-                self._resource.write(self._setting(level))
-                time.sleep(self._file.interval or _RAMP_PAUSE_S)
-            for command in (self._setting(ramp[-1]), *self._file.teardown):
-                self._resource.write(command)
-            if not self._answers():
-                raise InstrumentError("the command was sent, but no answer confirms it")
+            if lost := self._awaiting and not self._answers():
+                self._reconnected()
+            try:
+                self._descend(left)
+            except Exception:
+                if lost or not self._reconnected():
+                    raise
+                # A lost connection shows only at the write after the one that it swallowed.
+                self._descend(list(ramp[-len(left) - 2 :] if left else ramp[-1:]))
         finally:
             with suppress(Exception):
                 self._resource.close()
+
+    def _descend(self, left: list[Floats]) -> None:
+        """Takes each level off `left` once it is written."""
+        while left:
+            self._resource.write(self._setting(left[0]))
+            del left[0]
+            if left:
+                time.sleep(self._file.interval or _RAMP_PAUSE_S)
+        for command in self._file.teardown:
+            self._resource.write(command)
+        if not self._answers():
+            raise InstrumentError("the command was sent, but no answer confirms it")
+
+    def _reconnected(self) -> bool:
+        try:
+            self._resource, lost = self._connected(), self._resource
+        except InstrumentError:
+            return False
+        with suppress(Exception):
+            lost.close()
+        return True
 
     def _connected(self) -> Any:
         try:

@@ -126,6 +126,29 @@ def test_a_fault_stops_the_study_at_rest_with_nothing_sent_twice(cli, serve, fau
     assert cli("compare", "bench.toml", *SHORT).code == 0 and server.queries == before + 400
 
 
+@pytest.mark.parametrize("ramp", ["", "ramp = 0.1"])
+def test_a_connection_lost_on_the_way_to_rest_is_made_again(cli, serve, ramp):
+    server = serve()
+    apply = server.device.set
+
+    def dropping(volts):
+        if server.queries and volts < LIMITS[0] and server.connections == 1:
+            raise ConnectionResetError
+        apply(volts)
+
+    server.device.set = dropping
+    server.file(Path("bench.toml"), ramp, timeout=1)
+    assert cli("compare", "bench.toml", *SHORT, "--seeds", "1").code == 0
+    assert server.settled()[-1] == REST and server.connections == 2 and len(stored()) == 1
+
+
+def test_with_an_interval_the_ramp_begins_at_the_level_that_was_set_last(cli, serve):
+    server = serve({5: "OVLD"})
+    server.file(Path("bench.toml"), "interval = 0.001\nramp = 0.05")
+    assert cli("compare", "bench.toml", *SHORT).code == 1
+    assert np.abs(np.diff(server.settled()[6:])).max() <= 0.05 + 1e-12
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda n: n.name)
 def test_a_signal_ends_at_rest_with_finished_measurements_stored(tmp_path, serve, number):
     server = serve(pause=0.004)
