@@ -17,7 +17,7 @@ class Link(ABC):
     Attributes:
         level: Where a ramp down may begin; None if nothing was applied.
         identity: What the instrument calls itself.
-        commands: What is sent to it, as far as rcsub knows.
+        commands: What is sent to it, and where, as far as rcsub knows.
     """
 
     level: Floats | None = None

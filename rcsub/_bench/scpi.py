@@ -114,7 +114,8 @@ class ScpiLink(Link):
     def __init__(self, file: InstrumentFile) -> None:
         self._file, self._awaiting = file, False
         self.setters = [file.set] if isinstance(file.set, str) else file.set
-        self.commands = [self.setters, file.read, file.setup, [k.set for k in file.knobs.values()]]
+        turns = [knob.set for knob in file.knobs.values()]
+        self.commands = [file.address, file.identity, self.setters, file.read, file.setup, turns]
         self._resource: Any = None
 
     def open(self) -> None:

@@ -172,6 +172,13 @@ def test_the_output_is_turned_on_at_rest_even_after_a_reset(cli, serve):
     assert server.settled()[:3] == [REST] * 3
 
 
+def test_one_at_another_address_is_measured_itself(cli, serve):
+    for server in (serve(), serve()):
+        server.file(Path("bench.toml"))
+        assert cli("compare", "bench.toml", *SHORT, "--reuse-measurements").code == 0
+        assert server.queries == 600
+
+
 def test_another_instrument_at_the_address_gets_no_write(cli, serve):
     server = serve()
     server.file(Path("bench.toml"), 'identity = "Keithley"')
