@@ -1,6 +1,6 @@
 """The description of a real device: its limits, its readings and its knobs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -184,13 +184,18 @@ def described(
     if (used[0] < bounds[0]).any() or (used[1] > bounds[1]).any():
         raise must("The span", f"lie within the limits {limits}", span, "Narrow it")
     least = np.abs(bounds - resting).max() / _MOST_RAMP_STEPS
-    if ramp is not None and not _number(ramp, "The ramp") >= least:
+    if ramp is not None and not (ramp := _number(ramp, "The ramp")) >= least:
         raise must("The ramp", f"be {least:.3g} a step or more", ramp, "Make it steeper")
-    if interval is not None and not _number(interval, "The interval") > 0:
+    if interval is not None and not 0 < (interval := _number(interval, "The interval")) < np.inf:
         raise must("The interval", "be above 0 seconds", interval, "Leave it out if it is unknown")
     labels = labels_for(readings) if isinstance(readings, int | np.integer) else readings
-    if labels is not None and (isinstance(labels, str) or not 0 < len({*labels}) == len(labels)):
+    is_list = isinstance(labels, Collection) and not isinstance(labels, str)
+    if labels is not None and not (is_list and 0 < len({*map(str, labels)}) == len(labels)):
         raise must("readings", "be a count, or distinct names", repr(readings), "Mend the list")
+    if not (isinstance(name, str) and name.strip()):
+        raise must("name", "be some text", repr(name), "Give each device its own")
+    if not isinstance(knobs, Mapping):
+        raise must("knobs", "map names to knobs", repr(knobs), 'Write {"gain": Knob(set, limits)}')
     for key, knob in knobs.items():
         if not (isinstance(knob, Knob) and callable(knob.set) and key.isidentifier()):
             requirement, remedy = (
@@ -198,6 +203,8 @@ def described(
                 "Write Knob(set, limits)",
             )
             raise must(f"The knob {key!r}", requirement, repr(knob), remedy)
+        if knob.value is not None:
+            _number(knob.value, f"The value of the knob {key}")
     return Instrument(
         name,
         bounds,

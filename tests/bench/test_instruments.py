@@ -219,7 +219,12 @@ def test_readings_that_do_not_fit_are_never_scored(spoil, cause, tmp_path):
         {"ramp": 0},
         {"readings": ["a", "a"]},
         {"readings": 0},
+        {"readings": 12.0},
         {"interval": -1},
+        {"name": 3},
+        {"name": ""},
+        {"knobs": [rcsub.Knob(print, (0, 1))]},
+        {"knobs": {"gain": rcsub.Knob(print, (0, 1), "high")}},
         {"knobs": {"gain": (0, 1)}},
         {"knobs": {"gain": rcsub.Knob(print, (0, 1), 2)}},
         {"knobs": {"gain": rcsub.Knob(print, (0, 1), log=True)}},
@@ -229,6 +234,12 @@ def test_readings_that_do_not_fit_are_never_scored(spoil, cause, tmp_path):
 def test_an_unsound_description_is_refused(options):
     with pytest.raises(rcsub.UsageError, match="must"):
         bench(print, **options)
+
+
+def test_numbers_from_a_settings_file_as_text_still_end_at_rest():
+    device = Reservoir()
+    rcsub.compare(bench(device, ramp="0.1", interval="0.01"), "narma2", seeds=1, **SHORT)
+    assert device.log[-1] == REST
 
 
 def test_two_instruments_of_one_name_could_swap_their_measurements():
