@@ -74,7 +74,12 @@ class StandIn(Link):
     def __init__(self, readings: int) -> None:
         self.steps, self._past, self._rng = 0, np.zeros(readings), np.random.default_rng(0)
 
+    def prepare(self, rest: Floats) -> None:
+        self._rest = rest
+
     def measure(self, block: Floats) -> tuple[Floats, None]:
+        # Another seed's drive may end at any of its levels, so count the longest ramp.
+        self.level = block[np.abs(block - self._rest).max(axis=1).argmax()]
         self.steps, width = self.steps + len(block), len(self._past)
         series = np.r_[self._past, block.ravel()]
         self._past, stride = series[-width:], block.shape[1]
@@ -82,4 +87,4 @@ class StandIn(Link):
         return windows * self._rng.normal(1, 1e-6, windows.shape), None
 
     def wind_down(self, ramp: Floats) -> None:
-        return
+        self.steps += len(ramp) - 1

@@ -259,6 +259,13 @@ def test_a_dry_run_counts_the_steps_of_the_study_and_touches_nothing():
     assert found.instrument_seconds == found.instrument_steps / 2 and "35 minutes" in str(found)
 
 
+def test_a_dry_run_counts_a_slow_ramp():
+    live = bench(device := Reservoir(), ramp=0.001)
+    found = rcsub.estimate_comparison(live, "narma2", seeds=2, split=SHORT["split"])
+    rcsub.compare(live, "narma2", seeds=2, **SHORT)
+    assert 3000 < len(device.log) <= found.instrument_steps <= 6000
+
+
 def test_each_example_of_a_classification_starts_from_the_lead_in():
     sequences, labels = ramps(24, 0)
     channels, blocks = np.shape(sequences[0])[1:] or (1,), []
