@@ -1,6 +1,7 @@
 """`diagnose`: all the measures of one contender, as one dataset."""
 
 import math
+import uuid
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -95,7 +96,8 @@ def diagnose(
     asked = only.split(",") if isinstance(only, str) else only and list(dict.fromkeys(only))
     request = [sorted(asked or ()), steps, [*map(int, delays or ())], binary, int(seed)]
     kept = source.live and out is not None
-    attended = source.attended(open_store(out), digest(request), False) if kept else nullcontext()
+    # Never resumed: repeats from two days would give the drift between them as the noise.
+    attended = source.attended(open_store(out), uuid.uuid4().hex, False) if kept else nullcontext()
     with attended, one_blas_thread():
         dataset = _Measures(entrant, steps, delays, binary, seed).of(asked)
     if out is not None:

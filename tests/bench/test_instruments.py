@@ -292,6 +292,14 @@ def test_diagnose_measures_the_noise_and_claims_nothing_about_the_state(tmp_path
     assert len(measurements(tmp_path / "s.zarr")) == 6 and len(found.plot().axes) == 4
 
 
+def test_an_interrupted_diagnosis_is_measured_anew(tmp_path):
+    device, options = Reservoir(fail_at=3000), {"only": "consistency", "out": tmp_path / "s.zarr"}
+    with pytest.raises(RuntimeError):
+        rcsub.diagnose(bench(device), **options)
+    found = rcsub.diagnose(bench(lambda block: np.array(device(block)) + 1), **options)
+    assert found.to_dict()["noise"] == pytest.approx(NOISE, rel=0.05)
+
+
 @pytest.mark.parametrize(("signal", "expected"), [(0, 0), (1, 0.5), (3, 0.9)])
 def test_consistency_is_the_share_of_the_signal(signal, expected):
     rng = np.random.default_rng(0)
