@@ -202,11 +202,14 @@ class _Measures:
         return xr.Dataset({"lyapunov": exponent, "lyapunov_per_second": exponent / duration})
 
     def _consistency(self) -> xr.Dataset:
-        common, rng = self._input(_ECHO_STEPS), stream(self.seed, "histories")
-        pasts = (rank.random_input(_WASHOUT // 2, self.binary, rng) for _ in range(REPEATS))
-        drives = [Drive(np.concatenate([past, common])) for past in pasts]
-        responses = self.contender.source.repeats(drives, self.seed)
-        return consistency([readings[_WASHOUT:] for readings in responses])
+        """Each repeat enters one cycle elsewhere, or a warm-up would pass for a shared signal."""
+        cycle, rng = self._input(_ECHO_STEPS - _WASHOUT // 2), stream(self.seed, "histories")
+        shifts, drives = [n * len(cycle) // REPEATS for n in range(REPEATS)], []
+        for common in (np.roll(cycle, shift, axis=0) for shift in shifts):
+            past = rank.random_input(_WASHOUT // 2, self.binary, rng)
+            drives.append(Drive(np.concatenate([past, common[-_WASHOUT // 2 :], common])))
+        responses = zip(self.contender.source.repeats(drives, self.seed), shifts, strict=True)
+        return consistency([np.roll(each[_WASHOUT:], -shift, axis=0) for each, shift in responses])
 
     def _rank(self) -> xr.Dataset:
         source = self.contender.source

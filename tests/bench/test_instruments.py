@@ -309,6 +309,12 @@ def test_consistency_is_the_share_of_the_signal(signal, expected):
     )
 
 
+def test_a_device_that_only_warms_up_has_no_consistency():
+    rng = np.random.default_rng(0)
+    live = bench(lambda u: np.linspace(0, 1, len(u))[:, None] + rng.normal(0, 0.01, (len(u), 12)))
+    assert rcsub.diagnose(live, only="consistency").to_dict()["consistency"] < 0.05
+
+
 def test_consistency_tells_a_chaotic_model_from_one_that_forgets():
     calm, wild = (rcsub.diagnose(f"esn:spectral_radius={r}", only="consistency") for r in (0.5, 4))
     assert wild.to_dict()["consistency"] < 0.3 and calm.to_dict()["consistency"] == pytest.approx(1)
