@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from rcsub._base.errors import blaming, must
-from rcsub._devices.drive import Drive
+from rcsub._devices.drive import Drive, trial_slices
 from rcsub._readout.columns import interval_of, require_interval
 from rcsub._readout.measurement import Measurement
 from rcsub._sources.inputs import TaskInput
@@ -37,7 +37,8 @@ class TwinSource(Simulation):
 
     def rehearse(self, task: Task, drive: Drive, seeds: Sequence[int]) -> None:
         with blaming(task.name):
-            self._twin.require_fitted(drive.scale(drive.input))
+            for rows in trial_slices(drive.trial, len(drive.input)):
+                self._twin.require_fitted(drive.scale(drive.input[rows]))
 
     def require_suited(self, provider: Source) -> None:
         """Any recorded input becomes [-1, 1], which would hide that its range is another."""

@@ -18,6 +18,7 @@ _TAPS = (3, 10, 30, 100)
 _PRODUCTS = ((0, 0), (1, 1), (3, 2), (6, 3), (10, 5), (16, 7), (24, 10))
 """Of how many delays the pairs are multiplied, and of how many the triples."""
 _ROWS_A_TERM, _MOST_TERMS, _FEW_LEVELS, _MOST_READINGS = 5, 700, 8, 1000
+_UNSEEN = 1e-8
 
 
 def fit_twin(states: xr.Dataset, training: Indices, held_out: Indices) -> tuple[Twin, Floats]:
@@ -37,8 +38,8 @@ def fit_twin(states: xr.Dataset, training: Indices, held_out: Indices) -> tuple[
     training, held_out = (each[age[each] >= taps - 1] for each in (training, held_out))
 
     terms = _best_terms(window[training], readings[training], taps, drive.n_channels)
-    response = solve(products(window[training], terms), readings[training])
-    misses = readings - response(products(window, terms))
+    weights, whitening = _response(products(window[training], terms), readings[training])
+    misses = readings - products(window, terms) @ weights[:-1] - weights[-1]
     persistence, mixing = _noise(misses, training, len(terms))
     seen = scaled[training]
     changes = np.abs(np.diff(seen, axis=0))[np.diff(training) == 1]
@@ -48,9 +49,8 @@ def fit_twin(states: xr.Dataset, training: Indices, held_out: Indices) -> tuple[
         labels=list(map(str, states["node"].values)),
         units=list(map(str, np.broadcast_to(units, width))),
         terms=terms,
-        weights=np.vstack(
-            [response.weights, response.intercept - response.mean @ response.weights]
-        ),
+        weights=weights,
+        whitening=whitening,
         persistence=persistence,
         mixing=mixing,
         reach=[seen.min(axis=0), seen.max(axis=0), changes.max(axis=0)],
@@ -60,6 +60,19 @@ def fit_twin(states: xr.Dataset, training: Indices, held_out: Indices) -> tuple[
     varies = np.ptp(readings[held_out], axis=0) > 0
     spread = np.where(varies, readings[held_out].var(axis=0), np.nan)
     return twin, np.square(misses[held_out]).mean(axis=0) / spread
+
+
+def _response(features: Floats, readings: Floats) -> tuple[Floats, Floats]:
+    """The weights and the whitening, each with a last row for the constant."""
+    fit = solve(features, readings)
+    _, sizes, axes = np.linalg.svd(features - fit.mean, full_matrices=False)
+    # Weights along an axis that the input never took are round-off, and may be huge.
+    taken = axes[sizes > (least := _UNSEEN * sizes[0])]
+    weights, whitening = taken.T @ (taken @ fit.weights), axes.T / np.maximum(sizes, least)
+    return (
+        np.vstack([weights, fit.intercept - fit.mean @ weights]),
+        np.vstack([whitening, -fit.mean @ whitening]),
+    )
 
 
 def _best_terms(window: Floats, readings: Floats, most_taps: int, channels: int) -> Indices:

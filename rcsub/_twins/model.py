@@ -13,6 +13,8 @@ from rcsub._model.parameters import ArrayParam, param
 
 MARGIN = 0.1
 """How far a drive may go beyond what was fitted, where 1 is half of the input's range."""
+_MOST_LEVERAGE, _CHECKED_ROWS = 100, 500
+"""At a leverage h, the error of the fit has h times the variance of the noise."""
 
 
 def windows(inputs: Floats, taps: int) -> Floats:
@@ -44,6 +46,9 @@ class Twin(Substrate):
     persistence: ArrayParam = param(..., "A.")
     mixing: ArrayParam = param(..., "L.")
     reach: ArrayParam = param(..., "Each channel's lowest and highest input, and largest change.")
+    whitening: ArrayParam = param(
+        ..., "Maps p and a 1 to a vector whose squared length is the leverage of that row."
+    )
     levels: ArrayParam | None = param(None, "The input's values, if it took only a few.")
     recorded: ArrayParam = param(
         ..., "Each channel's -1 and 1 in its own unit, and the seconds a row."
@@ -60,6 +65,10 @@ class Twin(Substrate):
     @property
     def interval(self) -> float | None:
         return float(self.recorded[2, 0]) or None
+
+    @property
+    def taps(self) -> int:
+        return (int(self.terms.max()) - 1) // int(self.reach.shape[1]) + 1
 
     def table_notes(self) -> list[str]:
         return self.remarks
@@ -94,17 +103,24 @@ class Twin(Substrate):
             and np.abs(scaled[..., None] - self.levels).min(-1).max() > MARGIN
         ):
             return f"keep to the {len(self.levels)} levels of its recording", "between them"
+        if len(scaled) >= self.taps and self._leverage(scaled) > _MOST_LEVERAGE:
+            return "be made of patterns that its recording holds", "made of others"
         return None
 
+    def _leverage(self, scaled: Floats) -> float:
+        """One sine, say, leaves the response to any other open, although range and rate agree."""
+        window = windows(scaled, self.taps)
+        some = products(window[:: 1 + len(window) // _CHECKED_ROWS], self.terms.astype(np.intp))
+        return float(np.square(some @ self.whitening[:-1] + self.whitening[-1]).sum(axis=1).mean())
+
     def build(self, n_inputs: int, rng: np.random.Generator) -> Device:
-        terms = self.terms.astype(np.intp)
         return _TwinDevice(
             labels=self.labels,
             units=self.units,
             duration=self.interval,
             twin=self,
-            terms=terms,
-            taps=(int(terms.max()) - 1) // self.reach.shape[1] + 1,
+            terms=self.terms.astype(np.intp),
+            taps=self.taps,
         )
 
 

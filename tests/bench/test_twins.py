@@ -3,6 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 import rcsub
+from mock_bench import Reservoir
 
 SPLIT = {"split": (100, 2300, 600)}
 SHARED = np.array([1.0, 0.8, -0.5])
@@ -81,6 +82,17 @@ def test_a_drive_unlike_the_recordings_is_refused(fitted):
     ):
         with pytest.raises(rcsub.UsageError, match=cause):
             rcsub.compare(rcsub.twin(made(u)[0]).substrate, "narma2")
+
+
+def test_the_twin_of_one_sine_answers_for_no_other():
+    steps = np.arange(2000)
+    u = 1.5 + np.sin(0.6 * steps)
+    model = rcsub.twin(rcsub.recording(np.array(Reservoir()(u)), u)).substrate
+    with pytest.raises(rcsub.UsageError, match="patterns that its recording holds"):
+        rcsub.simulate(model, np.sin(0.2 * steps))
+    again = rcsub.simulate(model, u[7:], input_range=(u.min(), u.max()))["states"].values
+    assert again[100:] == pytest.approx(np.array(Reservoir()(u))[107:], abs=0.01)
+    assert np.abs(again).max() < 10
 
 
 def test_what_it_cannot_predict_is_named_and_what_it_cannot_model_is_refused():
