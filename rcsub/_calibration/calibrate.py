@@ -210,6 +210,14 @@ def _concluded(problem: _Problem, best: Floats, *others: Floats, held_out: Indic
     low, high = problem.bounds
     at_bound = np.minimum(best - low, high - best) < _STEP
     notes += [f"{key} lies at the end of its range" for key in np.array(keys)[at_bound]]
+    # The truth may lie beyond a range that was only typed, and then outside any interval in it.
+    widths[at_bound & [one.searched == one.bounds for one in problem.unknowns]] = np.inf
+    if unexplained := list(map(str, states["node"].values[errors > _UNEXPLAINED])):
+        names = listed(unexplained) if len(unexplained) <= 5 else f"{len(unexplained)} readings"
+        notes.append(
+            f"the model does not explain {names}; a dead or miswired reading pulls the values out "
+            "of their intervals, so import the recording without it"
+        )
     notes += _misfits(problem, best, residuals)
     lower, upper = (problem.values(np.clip(best + s * widths, low, high)) for s in (-1, 1))
     units = states["units"].values if "units" in states.coords else "1"

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from rcsub._base.errors import must
 from rcsub._devices.substrate import Substrate
 from rcsub._model.model import owner
@@ -66,6 +68,8 @@ def _unknown(model: Substrate, key: str, span: tuple[float, float] | None) -> Un
 
     low, high = bound(-math.inf, "gt", "ge"), bound(math.inf, "lt", "le")
     if span is not None:
+        if np.shape(span) != (2,):
+            raise must(f"The range of {key}", "be (low, high)", span, "Mend it, or give None")
         if not (low <= span[0] < span[1] <= high and math.isfinite(span[1] - span[0])):
             requirement = f"rise, and lie within {low:g} to {high:g}"
             raise must(f"The range of {key}", requirement, span, "Mend it")

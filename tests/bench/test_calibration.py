@@ -114,6 +114,19 @@ def test_a_wrong_model_is_called_so_or_refused():
         rcsub.calibrate(Filter(), unrelated, "gain,pole")
 
 
+def test_a_dead_reading_is_named():
+    noise = np.random.default_rng(1).normal(size=1500)
+    dead = recorded(Filter(), spoil=lambda x, u: np.c_[x[:, 0], noise])
+    assert "does not explain 1;" in str(rcsub.calibrate(Filter(), dead, "gain,pole"))
+
+
+def test_a_range_that_leaves_out_the_truth_gives_no_interval():
+    found = rcsub.calibrate(Filter(), recorded(Filter()), "pole=0.6:0.9")
+    assert found.intervals["pole"] is None and "end of its range" in str(found)
+    with pytest.raises(rcsub.UsageError, match=r"be \(low, high\)"):
+        rcsub.calibrate(Filter(), recorded(Filter()), {"gain": 3})
+
+
 def test_unknown_gains():
     amplified = recorded(Filter(pole=0.7), spoil=lambda x, u: x * [40, -3] + 5)
     assert rcsub.calibrate(Filter(), amplified, "pole", gains=True).values["pole"] == pytest.approx(
