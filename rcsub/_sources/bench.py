@@ -10,8 +10,9 @@ from typing import Any, Self
 import numpy as np
 import xarray as xr
 
-from rcsub._base.arrays import Floats, digest
+from rcsub._base.arrays import Floats, Indices, digest
 from rcsub._base.errors import blaming, must
+from rcsub._base.seeds import stream
 from rcsub._bench.device import LiveDevice
 from rcsub._bench.instrument import Instrument, labels_for
 from rcsub._bench.link import StandIn
@@ -87,7 +88,7 @@ class Bench(DrivenSource):
         name = f"seed{seed}-{what[:16]}"
         found = [self.book.get(name)]
         if found[0] is None:
-            block, own = _as_one_block(drive)
+            block, own = _as_one_block(drive, seed)
 
             def keep(tape: Tape) -> None:
                 found[0] = self._kept(name, tape, own, trial=drive.trial, target=drive.target)
@@ -174,9 +175,17 @@ class _Counting(Bench):
         return link.steps, link.steps * (self.instrument.interval or np.nan)
 
 
-def _as_one_block(drive: Drive) -> tuple[Floats, Any]:
-    """The drive with a lead-in before every trial, and which rows of that are its own."""
+def _as_one_block(drive: Drive, seed: int = 0) -> tuple[Floats, Indices]:
+    """The drive with a lead-in before every trial, and where each of its rows lies in that.
+
+    Examples are shuffled, since in a set that is sorted by class a drift would tell the class.
+    """
     scaled, resting = drive.scale(drive.input), drive.resting()
-    trials = [scaled[rows] for rows in trial_slices(drive.trial, len(scaled))]
-    own = [np.arange(len(resting) + len(trial)) >= len(resting) for trial in trials]
-    return np.concatenate([part for t in trials for part in (resting, t)]), np.concatenate(own)
+    trials = trial_slices(drive.trial, len(scaled))
+    if drive.lead_in:
+        trials = [trials[n] for n in stream(seed, "order of examples").permutation(len(trials))]
+    own, end = np.empty(len(scaled), np.intp), 0
+    for rows in trials:
+        start, end = end + len(resting), end + len(resting) + rows.stop - rows.start
+        own[rows] = np.arange(start, end)
+    return np.concatenate([part for rows in trials for part in (resting, scaled[rows])]), own

@@ -282,6 +282,19 @@ def test_each_example_of_a_classification_starts_from_the_lead_in():
     assert max(blocks) == sum(500 + len(sequence) for sequence in sequences)
 
 
+def test_a_drift_cannot_tell_the_class_of_sorted_examples():
+    rng = np.random.default_rng(0)
+    sequences, labels = list(rng.normal(size=(60, 10, 1))), np.repeat(list("abc"), 20)
+
+    def drifting(block):
+        waves = np.cos(np.linspace(0, np.pi, len(block))[:, None] * np.arange(1, 13))
+        return waves + rng.normal(0, 0.01, waves.shape)
+
+    live = bench(drifting, limits=(-9, 9), span=(-1, 1))
+    task = rcsub.task("classify", sequences=sequences, labels=labels)
+    assert rcsub.compare(live, task, seeds=3, folds=5, jobs=1).rows[0].median > 0.55
+
+
 def test_diagnose_measures_the_noise_and_claims_nothing_about_the_state(tmp_path):
     device = Reservoir()
     found = rcsub.diagnose(bench(device), steps=2000, out=tmp_path / "s.zarr")
