@@ -20,7 +20,7 @@ from rcsub._bench.logbook import Logbook
 from rcsub._bench.output import Output, Tape
 from rcsub._devices.drive import Drive, trial_slices
 from rcsub._devices.restart import Restart
-from rcsub._devices.states import state_dataset
+from rcsub._devices.states import state_dataset, text
 from rcsub._devices.substrate import Substrate
 from rcsub._model.space import Space
 from rcsub._readout.measurement import Measurement
@@ -91,7 +91,7 @@ class Bench(DrivenSource):
             block, own = _as_one_block(drive, seed)
 
             def keep(tape: Tape) -> None:
-                found[0] = self._kept(name, tape, own, trial=drive.trial, target=drive.target)
+                found[0] = self._kept(name, tape, own, drive)
 
             Output(self.instrument, len(self.labels), keep).measure(block)
         assert found[0] is not None
@@ -111,13 +111,14 @@ class Bench(DrivenSource):
     def repeats(self, drives: Sequence[Drive], seed: int) -> list[Floats]:
         return [self.respond(drive, seed).readings for drive in drives]
 
-    def _kept(self, name: str, tape: Tape, rows: Any, **marks: Any) -> xr.Dataset:
+    def _kept(self, name: str, tape: Tape, rows: Any, drive: Drive | None = None) -> xr.Dataset:
         """Store those rows of a tape as a recording, in the device's own units."""
         bench, count = self.instrument, len(tape.readings)
         inputs, readings, seconds = (
             np.concatenate(each[:count])[rows]
             for each in (tape.inputs, tape.readings, tape.seconds)
         )
+        marks: dict[str, Any] = {"trial": drive.trial, "target": drive.target} if drive else {}
         states = state_dataset(
             readings,
             Drive(inputs, *bench.span, **marks),
@@ -132,6 +133,11 @@ class Bench(DrivenSource):
             started=tape.started.isoformat(),
             ended=datetime.now(UTC).isoformat(),
         )
+        if drive and drive.lead_in and drive.outputs and drive.target is not None:
+            classes = np.array(drive.outputs)[drive.target.argmax(axis=1)]
+            states.coords["label"] = ("time", text(classes.tolist()))
+            if drive.group is not None:
+                states.coords["group"] = ("time", text(list(map(str, drive.group))))
         if np.isfinite(seconds).all():
             states.coords["clock"] = ("time", seconds, {"units": "s"})
         if tape.faulty:

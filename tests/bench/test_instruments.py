@@ -282,6 +282,19 @@ def test_each_example_of_a_classification_starts_from_the_lead_in():
     assert max(blocks) == sum(500 + len(sequence) for sequence in sequences)
 
 
+def test_a_stored_classification_keeps_each_example_with_its_class(tmp_path):
+    (sequences, labels), out = ramps(24, 0), tmp_path / "s.zarr"
+    live = bench(lambda u: np.c_[u, u**2], limits=(-9, 9), span=(-1, 1), readings=2)
+    task = rcsub.task("classify", sequences=sequences, labels=labels)
+    score = rcsub.compare(live, task, seeds=1, jobs=1, out=out).rows[0].median
+    [states] = (rcsub.open_states(out / group) for group in measurements(out))
+    assert states["states"].values[:, 0].tolist() == states["input"].values[:, 0].tolist()
+    assert {*states["label"].values} == {*labels}
+    assert rcsub.compare(states, "classify", seeds=1, jobs=1).rows[0].median == pytest.approx(
+        score, abs=0.15
+    )
+
+
 def test_a_drift_cannot_tell_the_class_of_sorted_examples():
     rng = np.random.default_rng(0)
     sequences, labels = list(rng.normal(size=(60, 10, 1))), np.repeat(list("abc"), 20)
