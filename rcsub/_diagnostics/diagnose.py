@@ -138,8 +138,8 @@ class _Measures:
                 source.require_memory(40 * source.count_readings(1) * self.steps)
         found, skipped = [], {}
         for name in asked:
-            if source.live and name in ("echo", "lyapunov"):
-                skipped[name] = "not measurable, since a real device's state cannot be set"
+            if source.hidden_state and name in ("echo", "lyapunov"):
+                skipped[name] = f"not measurable, since {source.hidden_state}"
                 continue
             try:
                 found.append(parts[name]())

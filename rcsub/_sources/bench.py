@@ -40,6 +40,7 @@ class Bench(DrivenSource):
     book: Logbook = field(default_factory=Logbook)
     counted: list[str] = field(default_factory=list)
     live = tunable = True
+    hidden_state = "a real device's state cannot be set"
     diagnostic_steps = 10_000
 
     def __str__(self) -> str:

@@ -67,6 +67,7 @@ class Source(ABC):
         simulates: Whether it makes states of a substrate, which are worth keeping.
         tunable: Whether it is of a kind that has parameters of its own.
         live: Whether it is one real device, which only the calling process may drive.
+        hidden_state: Why the device's state cannot be diagnosed, although it takes any drive.
         diagnostic_steps: For how many steps its processing capacity is measured by default.
     """
 
@@ -74,6 +75,7 @@ class Source(ABC):
     simulates: ClassVar[bool] = False
     tunable: ClassVar[bool] = False
     live: ClassVar[bool] = False
+    hidden_state: ClassVar[str] = ""
     diagnostic_steps: ClassVar[int] = 100_000
 
     @abstractmethod

@@ -20,6 +20,7 @@ from rcsub._twins.model import MARGIN, Twin
 
 class TwinSource(Simulation):
     tunable = False
+    hidden_state = "a twin's state is its noise and past inputs, and not the device's"
 
     @property
     def _twin(self) -> Twin:

@@ -38,6 +38,12 @@ def test_it_has_the_response_and_the_noise_across_readings_and_in_time(fitted):
     assert all(own == pytest.approx(true, rel=0.15) for true, own in fitted.scores.values())
 
 
+def test_the_decay_of_its_noise_is_not_given_as_the_devices_exponent(fitted):
+    found = rcsub.diagnose(fitted.substrate, only="echo,lyapunov,memory")
+    assert found.to_dict()["lyapunov"] is found.to_dict()["echo_state"] is None
+    assert "not measurable" in str(found)
+
+
 def test_pieces_equal_the_whole(fitted):
     device, u = fitted.substrate.device(), uniform(40)[:, None] - 2
     start, (a, b) = (
