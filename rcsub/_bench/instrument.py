@@ -119,7 +119,8 @@ class Instrument:
     def _in_own_units(self, scaled: Floats) -> Floats:
         low, high = self.span
         block = low + (scaled + 1) / 2 * (high - low)
-        return np.where(np.abs(scaled) <= 1 + _ROUND_OFF, np.clip(block, low, high), block)
+        inside = np.abs(scaled) <= 1 + _ROUND_OFF
+        return np.asarray(np.where(inside, np.clip(block, low, high), block))
 
     def _beyond(self, block: Floats) -> Any:
         return ~((self.limits[0] <= block) & (block <= self.limits[1]))  # as NaN is
@@ -128,10 +129,10 @@ class Instrument:
 def instrument(
     measure: Callable[[Floats], ArrayLike],
     *,
-    limits: tuple[ArrayLike, ArrayLike],
+    limits: tuple[ArrayLike, ArrayLike] | Mapping[str, ArrayLike],
     rest: ArrayLike,
     name: str = "instrument",
-    span: tuple[ArrayLike, ArrayLike] | None = None,
+    span: tuple[ArrayLike, ArrayLike] | Mapping[str, ArrayLike] | None = None,
     ramp: float | None = None,
     readings: int | Sequence[str] | None = None,
     units: str = "1",
@@ -144,7 +145,8 @@ def instrument(
         measure: Applies each of a block of inputs in turn, and returns the readings as
             (time, reading), row t being read after input t. The block is (time,), or
             (time, channel) if the limits are arrays.
-        limits: The lowest and the highest safe input. A drive beyond them is refused.
+        limits: The lowest and the highest safe input. A drive beyond them is refused. For several
+            channels, write {"low": [...], "high": [...]}.
         rest: The input at which the device is left after every measurement, however that ends.
         name: What tables and the store call it.
         span: The inputs onto which a task's range is mapped; by default the limits.
@@ -224,10 +226,14 @@ def labels_for(count: int) -> list[str]:
 
 
 def _pair(values: Any, thing: str) -> Floats:
-    pair = as_floats(values, thing)
+    named = isinstance(values, Mapping) and values.keys() == {"low", "high"}
+    pair = as_floats([values["low"], values["high"]] if named else values, thing)
     if pair.ndim not in (1, 2) or len(pair) != 2 or not pair.size or (pair[0] >= pair[1]).any():
         remedy = "Write (low, high), each a number or a list with one for each channel"
         raise must(thing, "be a low end and a higher one", values, remedy)
+    if not named and pair.shape == (2, 2) and (pair[:, 0] < pair[:, 1]).all():
+        found = f"{pair.tolist()}, which could also be a pair for each channel"
+        raise must(thing, "be clear", found, "Name them, as low = [...] and high = [...]")
     return pair
 
 

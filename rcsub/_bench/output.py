@@ -103,7 +103,7 @@ class Output:
         return self._measure(self.instrument.checked(scaled))
 
     def count_readings(self) -> int:
-        return self._measure(self.instrument.rest[None]).shape[1]
+        return len(self._measure(self.instrument.rest[None])[0])
 
     def _measure(self, block: Floats) -> Floats:
         with self.in_use():
@@ -135,7 +135,8 @@ class Output:
 
     def _shaped(self, answer: Any, rows: int) -> Floats:
         try:
-            readings = np.array(answer).astype(np.float64, casting="same_kind")
+            masked = np.ma.array(answer).astype(np.float64, casting="same_kind")
+            readings: Floats = np.ma.filled(masked, np.nan)
             readings = readings[:, None] if readings.shape == (rows,) else readings
             found: Sequence[int] | str = readings.shape
         except (TypeError, ValueError):

@@ -42,10 +42,10 @@ class InstrumentFile(_Table):
     address: str
     set: str | list[str]
     read: str
-    limits: list[Levels]
+    limits: list[Levels] | dict[str, Levels]
     rest: Levels
     name: str | None = None
-    span: list[Levels] | None = None
+    span: list[Levels] | dict[str, Levels] | None = None
     ramp: float | None = None
     readings: int | list[str] | None = None
     units: str = "1"

@@ -116,7 +116,7 @@ class _Problem:
     def recorded(self) -> Floats:
         return np.asarray(self.states["states"].values)
 
-    def values(self, point: Sequence[float]) -> dict[str, float]:
+    def values(self, point: Any) -> dict[str, float]:
         return {one.key: one.value(x) for one, x in zip(self.unknowns, point, strict=True)}
 
     def readings(self, point: Any, count: int) -> Floats:
@@ -165,7 +165,7 @@ class _Problem:
 
     @property
     def bounds(self) -> Floats:
-        return np.array([one.bounds for one in self.unknowns]).T + np.array([[1e-9], [-1e-9]])
+        return np.array([(one.bounds[0] + 1e-9, one.bounds[1] - 1e-9) for one in self.unknowns]).T
 
     @cached_property
     def _spread(self) -> Floats:

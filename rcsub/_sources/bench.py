@@ -125,7 +125,9 @@ class Bench(DrivenSource):
             Drive(inputs, *bench.span, **marks),
             labels=self.labels,
             units=bench.units,
-            seconds=bench.interval * np.arange(len(inputs)) if bench.interval else None,
+            seconds=bench.interval * np.arange(len(inputs), dtype=float)
+            if bench.interval
+            else None,
             instrument={
                 "name": bench.name,
                 "identity": bench._link.identity,

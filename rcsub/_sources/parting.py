@@ -23,7 +23,7 @@ def parted(
 ) -> tuple[xr.Dataset, Indices, Indices]:
     """The recording, its training rows and its held-out rows. Each trial is split by itself."""
     is_path = isinstance(recording, str | Path)
-    states = open_states(recording) if is_path else checked_states(recording)  # type: ignore[arg-type]
+    states = open_states(recording) if is_path else checked_states(recording)
     Recording(states, "the recording").require_drive("a model")
     if split is not None and (len(split) != 3 or min(split) < 0):
         raise must("split", "be the washout, training and test rows", split, "Give three counts")

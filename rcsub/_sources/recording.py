@@ -46,7 +46,8 @@ class Recording(Source):
     @property
     def measured(self) -> bool:
         """Whether an instrument or a twin gave it, and so its noise is in it already."""
-        return (self.dataset.attrs.get("substrate") or {"name": Twin.name})["name"] == Twin.name
+        model = self.dataset.attrs.get("substrate")
+        return bool(not model or model["name"] == Twin.name)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -48,14 +48,14 @@ def fit_twin(states: xr.Dataset, training: Indices, held_out: Indices) -> tuple[
     twin = Twin(
         labels=list(map(str, states["node"].values)),
         units=list(map(str, np.broadcast_to(units, width))),
-        terms=terms,
+        terms=terms.astype(np.float64),
         weights=weights,
         whitening=whitening,
         persistence=persistence,
         mixing=mixing,
-        reach=[seen.min(axis=0), seen.max(axis=0), changes.max(axis=0)],
+        reach=np.array([seen.min(axis=0), seen.max(axis=0), changes.max(axis=0)]),
         levels=levels if len(levels) <= _FEW_LEVELS else None,
-        recorded=np.broadcast_arrays(drive.low, drive.high, interval_of(states) or 0.0),
+        recorded=np.array(np.broadcast_arrays(drive.low, drive.high, interval_of(states) or 0.0)),
     )
     varies = np.ptp(readings[held_out], axis=0) > 0
     spread = np.where(varies, readings[held_out].var(axis=0), np.nan)

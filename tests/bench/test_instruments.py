@@ -194,6 +194,7 @@ def test_another_thread_is_refused_since_no_signal_reaches_it():
     [
         (lambda x: x[:-1], r"\(499, 12\)"),
         (lambda x: x.T, r"\(12, 500\)"),
+        (lambda x: np.ma.masked_equal(x, x[7, 0]), "at step 7"),
         (lambda x: None, "NoneType"),
         (lambda x: x * 1j, "real numbers"),
         (lambda x: np.where(np.arange(len(x))[:, None] == 7, np.nan, x), "at step 7"),
@@ -213,6 +214,7 @@ def test_readings_that_do_not_fit_are_never_scored(spoil, cause, tmp_path):
         {"limits": (2, 1)},
         {"limits": (0, np.inf)},
         {"limits": 3},
+        {"limits": ([0, 1], [2, 3])},
         {"rest": np.nan},
         {"rest": [0, 0]},
         {"span": (0, 2)},
@@ -392,3 +394,8 @@ def test_what_needs_a_model_refuses_without_a_write():
         with pytest.raises(rcsub.UsageError, match="real device"):
             call()
     assert device.log == []
+
+
+def test_named_limits_hold_for_each_channel():
+    live = bench(print, limits={"low": [0, 1], "high": [2, 3]})
+    assert live.checked(np.array([[-1.0, -1], [1, 1]])).tolist() == [[0, 1], [2, 3]]

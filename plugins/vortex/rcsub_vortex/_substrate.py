@@ -125,7 +125,9 @@ class Vortex(rcsub.Substrate):
             for slot, offset, shares in points
         ]
 
-    def halved_step(self) -> Self:
+    def halved_step(self) -> Self | None:
+        if "step" in self.idle_parameters():
+            return None
         return self.replace(step=self.slot / cast(Any, self.device()).steps / 2)
 
     def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:

@@ -237,7 +237,7 @@ def test_the_usual_step_follows_the_body(settings):
 )
 def test_a_senseless_setting_is_refused(settings, message):
     with pytest.raises(rcsub.UsageError, match=message):
-        Tensegrity(**settings)
+        Tensegrity(**settings).device()
 
 
 def test_most_bodies_sustain_a_sine_in_a_closed_loop():
