@@ -81,6 +81,8 @@ def test_commands_run(page, cli, monkeypatch, request):
         if "study.zip/states/ID" in words:
             words[1] = words[1].replace("ID", rcsub.Store("study.zip").names("states")[0])
         smaller = [word for option in SHRINK.items() if option[0] in words for word in option]
+        if page.parent.name == "substrates" and words[0] == "compare":
+            smaller += ["--split", "200,600,200"]
         printed = cli(*words, *smaller, *ALWAYS.get(words[0], "").split())
         assert printed.code == 0, (words, printed.err)
 
