@@ -196,7 +196,7 @@ def test_they_are_sized_tuned_multiplexed_pickled_and_closed_into_loops():
     for name, tuned in (("own", result.best("own")), ("wrapped", result.best("wrapped").inner)):
         assert result.best(name).device().duration == pytest.approx(20 * tuned.slot)
     sine = np.sin(np.arange(700) / 2)
-    generator = rcsub.teach(Duffing(nodes=10, damping=0.1, slot=1), sine[:600], noise=0.02)
+    generator = rcsub.teach(Duffing(nodes=10, damping=1, slot=0.1), sine[:600], noise=0.02)
     assert rcsub.aligned_error(generator.run(100).output[-40:], sine[:60, None]) < 0.2
     device = Ring().device()
     start, u = device.initial_state(RNG(0)), np.ones((3, 1))
