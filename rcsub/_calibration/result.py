@@ -62,7 +62,8 @@ class Calibration:
             axis.plot(one["model"].values, linewidth=1, label="calibrated model")
             title = f"{plain(str(one['node'].item()))}: NMSE {number(float(one['error']))}"
             axis.set_title(title, loc="left", fontsize=10)
-            axis.set_ylabel(plain(str(one["units"].item())) if one["units"] != "1" else "reading")
+            unit = str(one["units"].item())
+            axis.set_ylabel("reading" if unit in ("", "1") else plain(unit))
         axes[-1, 0].set_xlabel("held-out row")
         figure.legend(
             *axes[0, 0].get_legend_handles_labels(),
