@@ -46,12 +46,16 @@ def _rk4(rate: Any, add: Any) -> Callable[..., Any]:
     return step
 
 
+def _line(share: float, h: float) -> Sequence[float]:
+    return 1 - share, share
+
+
 def _hermite(share: float, h: float) -> Sequence[float]:
     rise, rest = share**2 * (3 - 2 * share), 1 - share
     return 1 - rise, rise, h * share * rest**2, -h * share**2 * rest
 
 
-HEUN = Solver("Heun", 2, _heun, lambda share, _: (1 - share, share))
+HEUN = Solver("Heun", 2, _heun, _line)
 """Two evaluations a step, for equations in which noise or a short slot sets the step."""
 RK4 = Solver("RK4", 4, _rk4, _hermite)
 """The classical Runge-Kutta method, with four evaluations a step."""
