@@ -80,12 +80,11 @@ def twin(
     with one_blas_thread():
         model, errors = fit_twin(states, training, held_out)
     if not (errors < UNPREDICTED).any():
-        found = f"{number(np.fmin.reduce(errors))} at best, so the input does not explain them"
+        best = "undefined" if np.isnan(errors).all() else f"{number(np.nanmin(errors))} at best"
+        found = f"{best}, so the input does not explain them"
         requirement = f"be below {UNPREDICTED} for some reading"
         remedy = "Check that the input is the right column, and that the device forgets"
-        raise must(
-            "A twin's held-out NMSE", requirement, found.replace("- at best", "undefined"), remedy
-        )
+        raise must("A twin's held-out NMSE", requirement, found, remedy)
     scores = dict(_scores(states, model, split))
     for task, pair in scores.items():
         (factor, gap), (low, high) = _ALLOWED[task], sorted(pair)
@@ -96,11 +95,10 @@ def twin(
                 f"{number(pair[1])}, so products of past inputs do not model this device",
                 "Record for longer, or calibrate a physical model",
             )
-    remarks = ["the readings come from a statistical model of a recording, with its noise"]
     by_label = {
         k: None if np.isnan(e) else float(e) for k, e in zip(model.labels, errors, strict=True)
     }
-    fit = TwinFit(model.replace(remarks=remarks), by_label, scores)
+    fit = TwinFit(model, by_label, scores)
     if out is not None:
         save_substrate(fit.substrate, out)
     return fit

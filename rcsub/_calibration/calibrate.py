@@ -19,7 +19,7 @@ from rcsub._calibration.unknowns import Unknown, Vary, unknowns_of
 from rcsub._devices.drive import Drive
 from rcsub._devices.response import respond
 from rcsub._devices.substrate import Substrate
-from rcsub._readout.columns import interval_of, require_units
+from rcsub._readout.columns import each_unit, interval_of, require_units
 from rcsub._readout.fitting import solve
 from rcsub._registry.saved import save_substrate
 from rcsub._registry.specs import SubstrateLike
@@ -89,9 +89,9 @@ def _columns(model: Substrate, states: xr.Dataset, seed: int, gains: bool) -> In
         remedy = "Give the model that size, or rename them"
         raise must("The recording's readings", requirement, f"{len(names)} others", remedy)
     columns = np.array([labels.index(name) for name in names]) if named else np.arange(len(names))
-    if "units" in states.coords and not gains:
+    if not gains:
         own = np.array(device.each_unit())[columns].tolist()
-        given = dict(zip(names, np.broadcast_to(states["units"].values, len(names)), strict=True))
+        given = dict(zip(names, each_unit(states), strict=True))
         require_units(
             given, dict(zip(names, own, strict=True)), f"{model.name}, unless --gains is given"
         )
@@ -220,7 +220,6 @@ def _concluded(problem: _Problem, best: Floats, *others: Floats, held_out: Indic
         )
     notes += _misfits(problem, best, residuals)
     lower, upper = (problem.values(np.clip(best + s * widths, low, high)) for s in (-1, 1))
-    units = states["units"].values if "units" in states.coords else "1"
     return Calibration(
         problem.model.replace(**problem.values(best)),
         problem.values([one.start for one in problem.unknowns]),
@@ -235,7 +234,7 @@ def _concluded(problem: _Problem, best: Floats, *others: Floats, held_out: Indic
             {
                 "time": states["time"].values[held_out],
                 "node": states["node"].values,
-                "units": ("node", np.broadcast_to(units, len(errors))),
+                "units": ("node", each_unit(states)),
             },
         ),
         notes,

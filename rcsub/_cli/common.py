@@ -77,6 +77,14 @@ def print_json(data: Any) -> None:
     print(json.dumps(data, indent=2, allow_nan=False))
 
 
+def print_result(result: Any, as_json: bool) -> None:
+    """Print anything that has a text form and `to_dict`."""
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print(result)
+
+
 def noise_level(text: str | None) -> Any:
     """Read --snr."""
     try:

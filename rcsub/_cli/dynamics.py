@@ -21,6 +21,7 @@ from rcsub._cli.common import (
     noise_level,
     numbers,
     print_json,
+    print_result,
     say,
 )
 
@@ -64,10 +65,7 @@ def diagnose(
         seed=seed,
         out=out,
     )
-    if as_json:
-        print_json(found.to_dict())
-    else:
-        print(found)
+    print_result(found, as_json)
     say(f"Stored in {out}; drew {save_figure(found.plot(), figures, f'diagnose-{contender}')}")
 
 
@@ -103,10 +101,7 @@ def sweep(
         scheduler=scheduler,
         out=out,
     )
-    if as_json:
-        print_json(found.to_dict())
-    else:
-        print(found)
+    print_result(found, as_json)
     figure = save_figure(found.plot(), figures, f"sweep-{contender}-{'-'.join(found.varied)}")
     say(f"{found.computed} runs computed and {found.reused} reused, in {out}; drew {figure}")
     exit_if_lost(found.lost)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import rcsub
-from rcsub._cli.common import AsJson, Seed, Split, numbers, print_json, say
+from rcsub._cli.common import AsJson, Seed, Split, numbers, print_result, say
 from rcsub._cli.dynamics import Figures
 
 Recording = Annotated[str, Argument(metavar="RECORDING", help="What `rcsub import` made.")]
@@ -24,10 +24,7 @@ def twin(
     found = rcsub.twin(
         recording, split=numbers(split, "--split", "WASHOUT,TRAIN,TEST", int), out=out
     )
-    if as_json:
-        print_json(found.to_dict())
-    else:
-        print(found)
+    print_result(found, as_json)
     say(f"Wrote {out}")
 
 
@@ -55,10 +52,7 @@ def calibrate(
     found = rcsub.calibrate(
         substrate, recording, ",".join(vary), gains=gains, split=lengths, seed=seed
     )
-    if as_json:
-        print_json(found.to_dict())
-    else:
-        print(found)
+    print_result(found, as_json)
     say(f"Drew {save_figure(found.plot(), figures, f'calibrate-{found.substrate.name}')}")
     if out is not None:
         say(f"Wrote {rcsub.save_substrate(found.substrate, out)}")

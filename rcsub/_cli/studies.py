@@ -29,6 +29,7 @@ from rcsub._cli.common import (
     noise_level,
     numbers,
     print_json,
+    print_result,
     say,
     test_of,
 )
@@ -144,7 +145,7 @@ def _print_estimate(estimate: "rcsub.Estimate", as_json: bool) -> None:
 def show(store: StorePath = DEFAULT_STORE, study: Study = None, as_json: AsJson = False) -> None:
     """Print a stored study's ranking."""
     result = rcsub.load(store, study)
-    _print(result, as_json)
+    print_result(result, as_json)
     if others := [name for name in result.store.names("studies") if name != result.id]:
         say(f"This is study {result.id}. Others, for --study: {', '.join(others[-5:])}")
 
@@ -219,17 +220,10 @@ def _resumable() -> Iterator[None]:
         raise Exit(130) from None
 
 
-def _print(result: "rcsub.Result", as_json: bool) -> None:
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        print(result)
-
-
 def _conclude(result: "rcsub.Result", as_json: bool) -> None:
     from rcsub._registry.plugins import registry
 
-    _print(result, as_json)
+    print_result(result, as_json)
     for plugin, reason in registry().failures.items():
         say(f"The plugin {plugin} failed to load: {reason}")
     say(f"{result.computed} runs computed and {result.reused} reused, in {result.store.path}")

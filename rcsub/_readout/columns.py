@@ -68,6 +68,11 @@ def units_of(values: Any) -> Names | None:
     return tuple(map(str, values["units"].broadcast_like(values["node"]).values))
 
 
+def each_unit(states: xr.Dataset) -> list[str]:
+    """The unit of each reading of a state dataset; "1" if it has none."""
+    return list(units_of(states) or ["1"] * states.sizes["node"])
+
+
 def require_units(found: Mapping[str, str], wanted: Mapping[str, str], reference: str) -> None:
     """Refuse a reading in another unit than that of its name. One without a unit passes."""
     for name, unit in wanted.items():

@@ -9,7 +9,6 @@ import xarray as xr
 from rcsub._base.arrays import Indices
 from rcsub._base.errors import must
 from rcsub._base.paths import PathLike
-from rcsub._devices.drive import trial_slices
 from rcsub._devices.states import checked_states
 from rcsub._sources.recording import Recording
 from rcsub._store.datasets import open_states
@@ -24,20 +23,12 @@ def parted(
     """The recording, its training rows and its held-out rows. Each trial is split by itself."""
     is_path = isinstance(recording, str | Path)
     states = open_states(recording) if is_path else checked_states(recording)
-    Recording(states, "the recording").require_drive("a model")
+    source = Recording(states, "the recording")
+    source.require_drive("a model")
     if split is not None and (len(split) != 3 or min(split) < 0):
         raise must("split", "be the washout, training and test rows", split, "Give three counts")
-    numbers, rows = (
-        states["trial"].values if "trial" in states.coords else None,
-        states.sizes["time"],
-    )
-    each = [
-        (
-            np.arange(rows)[trial],
-            share_out(trial.stop - trial.start, *(split or (None, None, None))),
-        )
-        for trial in trial_slices(numbers, rows)
-    ]
+    rows, asked = np.arange(states.sizes["time"]), split or (None, None, None)
+    each = [(rows[trial], share_out(len(rows[trial]), *asked)) for trial in source.trials()]
     training = np.concatenate([own[lengths.training] for own, lengths in each])
     held_out = np.concatenate([own[lengths.testing] for own, lengths in each])
     if len(training) < FEWEST_ROWS[0] or len(held_out) < FEWEST_ROWS[1]:

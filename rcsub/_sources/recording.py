@@ -17,7 +17,7 @@ from rcsub._devices.drive import Drive, trial_slices
 from rcsub._devices.restart import Restart
 from rcsub._devices.substrate import Substrate
 from rcsub._model.model import ModelRecord
-from rcsub._readout.columns import interval_of
+from rcsub._readout.columns import each_unit, interval_of
 from rcsub._readout.measurement import Measurement
 from rcsub._registry.saved import restore_unaided
 from rcsub._sources import held_out
@@ -148,12 +148,11 @@ class Recording(Source):
     def respond(self, drive: Drive, seed: int, restart: Restart | None = None) -> Response:
         states = self.dataset
         labels = [str(label) for label in states["node"].values]
-        units = states["units"].values if "units" in states.coords else "1"
         readings = states["states"].values[: len(drive.input)]
         return Response(
             readings,
             labels,
-            list(map(str, np.broadcast_to(units, len(labels)))),
+            each_unit(states),
             self._full_scales,
             interval_of(states),
         )

@@ -115,10 +115,8 @@ def open_runner(
                 identities = Identities(store.generation)
             with ExitStack() as attending, closing(Writer(store)) as writer:
                 for source in {row.source: None for row in rows if row.source.live}:
-                    study, reuse = (
-                        _hash_of(rows, settings, store),
-                        bool(settings and settings.reuse_measurements),
-                    )
+                    study = _hash_of(rows, settings, store)
+                    reuse = bool(settings and settings.reuse_measurements)
                     attending.enter_context(source.attended(store, study, reuse))
                 yield Runner(store, writer, pool, identities, show)
         except BaseException:

@@ -10,7 +10,7 @@ from rcsub._base.arrays import Floats, Indices
 from rcsub._base.errors import must
 from rcsub._base.resources import require_memory
 from rcsub._devices.drive import Drive, trial_slices
-from rcsub._readout.columns import interval_of
+from rcsub._readout.columns import each_unit, interval_of
 from rcsub._readout.fitting import solve
 from rcsub._twins.model import Twin, products, windows
 
@@ -44,10 +44,9 @@ def fit_twin(states: xr.Dataset, training: Indices, held_out: Indices) -> tuple[
     seen = scaled[training]
     changes = np.abs(np.diff(seen, axis=0))[np.diff(training) == 1]
     levels = np.unique(np.round(seen, 1))
-    units = states["units"].values if "units" in states.coords else "1"
     twin = Twin(
         labels=list(map(str, states["node"].values)),
-        units=list(map(str, np.broadcast_to(units, width))),
+        units=each_unit(states),
         terms=terms.astype(np.float64),
         weights=weights,
         whitening=whitening,

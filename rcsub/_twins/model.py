@@ -53,7 +53,6 @@ class Twin(Substrate):
     recorded: ArrayParam = param(
         ..., "Each channel's -1 and 1 in its own unit, and the seconds a row."
     )
-    remarks: list[str] = param([], "What tables say of it.", identity=False)
 
     def __str__(self) -> str:
         return self.name
@@ -71,7 +70,7 @@ class Twin(Substrate):
         return (int(self.terms.max()) - 1) // int(self.reach.shape[1]) + 1
 
     def table_notes(self) -> list[str]:
-        return self.remarks
+        return ["the readings come from a statistical model of a recording, with its noise"]
 
     def require_fitted(self, scaled: Floats) -> None:
         """Refuse inputs unlike any that it was fitted on, for which it would only guess."""
