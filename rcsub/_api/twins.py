@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from rcsub._api.states import evaluate
-from rcsub._base.errors import UsageError, must
+from rcsub._base.errors import UsageError, blaming, must
 from rcsub._base.paths import PathLike
 from rcsub._base.threads import one_blas_thread
 from rcsub._devices.drive import Drive
@@ -107,15 +107,14 @@ def twin(
 def _scores(
     states: xr.Dataset, model: Twin, split: Sequence[int] | None
 ) -> list[tuple[str, tuple[float, float]]]:
-    """Held-out inputs may lie beyond those that were fitted, and then nothing can be scored."""
-    scores = []
-    with suppress(UsageError):
-        drive = Drive.of(states)
-        with one_blas_thread():
-            draws = [model.simulate(drive, seed)["states"].values for seed in range(_DRAWS)]
-        copies = [states.assign(states=states["states"].copy(data=draw)) for draw in draws]
-        for task in _ALLOWED:
-            with suppress(UsageError):
-                own, *others = (evaluate(each, task, split=split) for each in (states, *copies))
-                scores.append((task, (float(own), float(np.median(others)))))
+    """The twin gets a stray held-out input as the nearest that it knows, so that it is checked."""
+    drive, scores = Drive.of(states), []
+    known = replace(drive, input=drive.scale(drive.input).clip(*model.reach[:2]), low=-1, high=1)
+    with one_blas_thread(), blaming("The held-out rows"):
+        draws = [model.simulate(known, seed)["states"].values for seed in range(_DRAWS)]
+    copies = [states.assign(states=states["states"].copy(data=draw)) for draw in draws]
+    for task in _ALLOWED:
+        with suppress(UsageError):
+            own, *others = (evaluate(each, task, split=split) for each in (states, *copies))
+            scores.append((task, (float(own), float(np.median(others)))))
     return scores

@@ -138,3 +138,12 @@ def test_the_twin_of_a_nanowire_network(data):
         outputs = [score.readout(real["states"].values[2400:]) for score in own]
         on_real = np.median([own[0].metric.by_target(y, own[0].target).sum() for y in outputs])
         assert on_real <= 0.17 if task == "narma2" else on_real >= 2.9
+
+
+def test_a_stray_held_out_input_does_not_spare_a_twin_its_check():
+    u = uniform()
+    u[2900] = 3.4
+    assert rcsub.twin(made(u)[0]).scores.keys() == {"memory", "narma2"}
+    rough = np.sin(40 * np.roll(u, 1))
+    with pytest.raises(rcsub.UsageError, match="do not model"):
+        rcsub.twin(rcsub.recording(np.c_[u, rough, np.roll(u, 1) + 5 * rough], u))
