@@ -33,12 +33,13 @@ class Laser(rcsub.Equations):
     solver, time_unit = rcsub.HEUN, 1e-9
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "brunner2013": {"nodes": 388, "slot": 0.2, "extra": 0, "by_power": True, "depth": 0.3}
-        | {"pump": 0.99, "feedback": 15, "phase": 2.5, "detuning": -2},
+        | {"pump": 0.99, "feedback": 15, "phase": 2.5, "detuning": -2, "delay_inputs": 1},
     }
 
     nodes: int = param(100, "Virtual nodes.", ge=1)
     slot: float = param(0.05, "A slot's length.", unit="ns", ge=1e-3, search=Range(0.02, 0.2, True))
-    extra: float = param(1, "Slots by which the delay exceeds one input.", ge=0)
+    delay_inputs: int = param(1, "Whole inputs in the delay.", ge=1, search=Range(1, 8, log=True))
+    extra: float = param(1, "Slots by which the delay exceeds those inputs.", ge=0)
     pump: float = param(0.99, "The current, over the threshold's.", ge=0, search=Range(0.9, 1.02))
     feedback: float = param(18, "The strength κ.", unit="1/ns", ge=0, le=250, search=Range(2, 22))
     phase: float = param(2.5, "The feedback's φ.", unit="rad", search=Range(0, 6.28))
@@ -51,7 +52,7 @@ class Laser(rcsub.Equations):
     saturation: float = param(0.002, "The gain's ε.", unit="1e-20 m³", ge=0)
     emission: float = param(0, "Share of spontaneous emission in the mode.", ge=0, le=1)
 
-    delay = property(lambda self: (self.nodes + self.extra) * self.slot)
+    delay = property(lambda self: (self.delay_inputs * self.nodes + self.extra) * self.slot)
 
     @property
     def full_scale(self) -> float | None:
@@ -79,6 +80,10 @@ class Laser(rcsub.Equations):
     @staticmethod
     def noise(p: Any) -> tuple[float, float]:
         return (p.emission * THRESHOLD / CARRIER_LIFE) ** 0.5, 0.0
+
+    def starting_points(self) -> list[dict[str, Any]]:
+        """A deep modulation, in a short loop and in one that remembers for longer."""
+        return [{"depth": 0.8}, {"depth": 0.8, "delay_inputs": 3}]
 
     def own_noise(self) -> dict[str, Any]:
         return {"emission": 1e-6}

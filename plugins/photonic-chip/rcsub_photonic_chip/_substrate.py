@@ -46,7 +46,9 @@ class PhotonicChip(rcsub.Substrate):
         lt=1,
         search=Range(0.01, 0.5, log=True),
     )
-    delay_ticks: int = param(2, "Ticks in one waveguide's delay.", ge=1, le=10_000)
+    delay_ticks: int = param(
+        2, "Ticks in one waveguide's delay.", ge=1, le=10_000, search=Range(2, 12, log=True)
+    )
     hold_ticks: int = param(2, "Ticks that one input is held.", ge=1, le=10_000, search=Range(1, 8))
     power: float = param(0.01, "Laser power that each channel brings to the chip.", unit="W", gt=0)
     modulation: Literal["amplitude", "phase"] = param(
@@ -102,11 +104,15 @@ class PhotonicChip(rcsub.Substrate):
 
     def search_space(self) -> dict[str, Any]:
         """The usual ranges, with holds of up to four delays however fine the ticks are."""
-        return super().search_space() | {"hold_ticks": Range(1, min(4 * self.delay_ticks, 10_000))}
+        space = super().search_space() | {"hold_ticks": Range(1, min(4 * self.delay_ticks, 10_000))}
+        if "hold_ticks" in self.given:  # finer ticks would change the input rate that was chosen
+            del space["delay_ticks"]
+        return space
 
     def starting_points(self) -> list[dict[str, Any]]:
-        """A shallow modulation, under which the photodiodes are nearly linear."""
-        return [{"tap": 0.058, "hold_ticks": 1, "modulation": "phase", "depth": 0.47}]
+        """A shallow modulation, which the photodiodes pass nearly linearly, and a fast deep one."""
+        shallow = {"tap": 0.058, "hold_ticks": 1, "modulation": "phase", "depth": 0.47}
+        return [shallow, shallow | {"delay_ticks": 6, "depth": 1.5}]
 
     def build(self, n_inputs: int, rng: np.random.Generator) -> rcsub.Device:
         from rcsub_photonic_chip._device import Chip

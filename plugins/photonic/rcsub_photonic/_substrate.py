@@ -51,9 +51,9 @@ class Photonic(rcsub.Substrate):
     response_time dx/dt = -x(t) + f(x(t - delay) + input_scale m_i (s + input_offset))
 
     Each input s is held for `nodes` slots, and the mask m_i weights it in slot i. The delay is
-    nodes + detuning slots. Reading i is x at the end of slot i. Times are in seconds. f(z) is
-    gain sin²(z + phase) (ikeda), gain sin(z + phase) (sine) or gain z / (1 + z^exponent)
-    (mackey-glass).
+    delay_inputs × nodes + detuning slots. Reading i is x at the end of slot i. Times are in
+    seconds. f(z) is gain sin²(z + phase) (ikeda), gain sin(z + phase) (sine) or
+    gain z / (1 + z^exponent) (mackey-glass).
     """
 
     name = "photonic"
@@ -117,7 +117,8 @@ class Photonic(rcsub.Substrate):
         ge=0,
         search=Range(1e-9, 20e-9, log=True),
     )
-    detuning: int = param(1, "Slots by which the delay exceeds the clock period.", ge=0)
+    delay_inputs: int = param(1, "Whole inputs in the delay.", ge=1, search=Range(1, 8, log=True))
+    detuning: int = param(1, "Slots by which the delay exceeds those inputs.", ge=0)
     photocurrent: float | None = param(
         None,
         "The photodiode's current at full transmission, for its shot noise; none for no noise.",
@@ -198,6 +199,10 @@ class Photonic(rcsub.Substrate):
         return self.substeps or self._steps(_STEP)
 
     @property
+    def _delay_slots(self) -> int:
+        return self.delay_inputs * self.nodes + self.detuning
+
+    @property
     def n_readings(self) -> int:
         return self.nodes
 
@@ -214,13 +219,13 @@ class Photonic(rcsub.Substrate):
         return space
 
     def working_bytes(self) -> int:
-        return 48 * (self.nodes + self.detuning) * (self._substeps() + 1) + 100 * self.nodes
+        return 48 * self._delay_slots * (self._substeps() + 1) + 100 * self.nodes
 
     def starting_points(self) -> list[dict[str, Any]]:
-        """The nearly linear loop, a strongly driven one, and one that bits switch."""
+        """The nearly linear loop, a strongly driven one, a long one, and one that bits switch."""
         linear = _NEARLY_LINEAR[self.nonlinearity] | {"response_time": 1e-9}
         switching = [_SWITCHING] if self.nonlinearity == "ikeda" else []
-        return [linear, {"input_scale": 0.4}, *switching]
+        return [linear, {"input_scale": 0.4}, {"input_scale": 0.4, "delay_inputs": 3}, *switching]
 
     def halved_step(self) -> Self:
         return self.replace(substeps=2 * cast(Any, self.device()).substeps)
@@ -244,7 +249,7 @@ class Photonic(rcsub.Substrate):
             gain=self.gain,
             phase=self.phase if modulator else 0.0,
             exponent=self.exponent,
-            slots=self.nodes + self.detuning,
+            slots=self._delay_slots,
             substeps=substeps,
             step=self.slot / substeps / self.response_time if self.response_time else math.inf,
             shot=self._shot_variance(),

@@ -68,7 +68,8 @@ class Vortex(rcsub.Substrate):
         unit="A",
         search=Range(-1e-2, 1e-2),
     )
-    shift: int = param(1, "Slots by which the delay exceeds one input.", ge=0)
+    delay_inputs: int = param(1, "Whole inputs in the delay.", ge=1, search=Range(1, 8, log=True))
+    shift: int = param(1, "Slots by which the delay exceeds those inputs.", ge=0)
     volts: float = param(0.02, "Voltage envelope at r = 1.", unit="V", gt=0)
     step: float | None = param(
         None,
@@ -92,7 +93,7 @@ class Vortex(rcsub.Substrate):
 
     def idle_parameters(self) -> dict[str, str]:
         """Without feedback there is no delay, and each slot is solved exactly."""
-        idle = ("shift",) if self.fluctuations else ("shift", "step")
+        idle = ["delay_inputs", "shift"] + ([] if self.fluctuations else ["step"])
         return {} if self.feedback else dict.fromkeys(idle, "feedback=0")
 
     def own_noise(self) -> dict[str, Any]:
@@ -117,16 +118,20 @@ class Vortex(rcsub.Substrate):
         return space
 
     def starting_points(self) -> list[dict[str, Any]]:
-        """A nearly linear loop, and a current that swings across the threshold."""
+        """A nearly linear loop, a current that swings across the threshold, and a long loop."""
         currents = "current", "modulation", "feedback"
-        points = (4e-6, 2.2, (2.27, 0.079, -2.5)), (3e-7, 0.8, (1.125, 0.75, 1.5))
+        points = (
+            (4e-6, 2.2, 1, (2.27, 0.079, -2.5)),
+            (3e-7, 0.8, 1, (1.125, 0.75, 1.5)),
+            (2e-6, 0.0, 3, (2.3, 0.75, -2.5)),
+        )
         return [
-            {"slot": slot, "input_offset": offset}
+            {"slot": slot, "input_offset": offset, "delay_inputs": inputs}
             | {
                 key: float(f"{share * self.critical_current:.3g}")
                 for key, share in zip(currents, shares, strict=True)
             }
-            for slot, offset, shares in points
+            for slot, offset, inputs, shares in points
         ]
 
     def halved_step(self) -> Self | None:
@@ -164,7 +169,8 @@ class Vortex(rcsub.Substrate):
         return self.modulation * (1 + abs(self.input_offset))
 
     def _delay(self, n_inputs: int = 1) -> int:
-        return (self.nodes + self.shift) * self._steps(n_inputs) if self.feedback else 0
+        slots = self.delay_inputs * self.nodes + self.shift
+        return slots * self._steps(n_inputs) if self.feedback else 0
 
     def _steps(self, n_inputs: int = 1) -> int:
         """Steps in one slot. Only the fed-back signal and the thermal kicks need them."""

@@ -85,7 +85,8 @@ def by_the_method_of_steps(laser, inputs):
     device = laser.device(inputs.shape[1])
     real, imaginary, carriers = device.initial_state(rng())[:3]
     y = [np.hypot(real, imaginary) * DENSITY**0.5, np.arctan2(imaginary, real), carriers * DENSITY]
-    history, ends = [lambda t, y=y: y] * (laser.nodes + round(laser.extra)), []
+    slots = laser.delay_inputs * laser.nodes + round(laser.extra)
+    history, ends = [lambda t, y=y: y] * slots, []
     drives = laser.depth * (inputs + laser.input_offset) @ device.weights[:, :, 0]
     for slot, z in enumerate(drives.ravel()):
         share, shift = (np.sqrt(max(1 + z, 0)), 0) if laser.by_power else (1, z)
@@ -110,9 +111,9 @@ def by_the_method_of_steps(laser, inputs):
     return np.reshape(ends, (len(inputs), -1))
 
 
-@pytest.mark.parametrize("by_power", [False, True])
-def test_it_converges_at_second_order_to_an_independent_solution(by_power):
-    laser = Laser(nodes=5, slot=0.05, extra=2, depth=0.7, by_power=by_power)
+@pytest.mark.parametrize("changes", [{}, {"by_power": True}, {"delay_inputs": 2}])
+def test_it_converges_at_second_order_to_an_independent_solution(changes):
+    laser = Laser(nodes=5, slot=0.05, extra=2, depth=0.7, **changes)
     inputs = rng().uniform(-1, 1, (6, 2))
     expected, errors = by_the_method_of_steps(laser, inputs), []
     for steps in (160, 320, 640):

@@ -31,7 +31,8 @@ def f(loop, z):
 def method_of_steps(loop, device, level, inputs):
     """Solve the delay equation slot by slot with an adaptive integrator; time in response times."""
     length = loop.slot / loop.response_time
-    past, x, readings = [lambda _: level] * (loop.nodes + loop.detuning), [level], []
+    slots = loop.delay_inputs * loop.nodes + loop.detuning
+    past, x, readings = [lambda _: level] * slots, [level], []
     for slot, drive in enumerate(((inputs + loop.input_offset) @ device.mask).ravel()):
         solution = solve_ivp(
             lambda t, x, delayed, drive: f(loop, delayed(t) + drive) - x,
@@ -66,6 +67,7 @@ def test_nan_is_not_hidden(nonlinearity):
     "parameters",
     [
         {},
+        {"delay_inputs": 2},
         {"nonlinearity": "sine", "detuning": 0},
         {"nonlinearity": "mackey-glass", "exponent": 3, "detuning": 5},
     ],
@@ -156,6 +158,7 @@ def test_a_fast_response_tends_to_the_map():
 @given(
     nonlinearity=st.sampled_from(NONLINEARITIES),
     nodes=st.integers(1, 40),
+    delay_inputs=st.integers(1, 4),
     detuning=st.integers(0, 50),
     response_time=st.sampled_from([0, 1e-8, 1e-6]),
     cut=st.integers(0, 8),

@@ -141,3 +141,15 @@ def test_the_default_beats_the_linear_baseline(judged_alone):
     tasks, split = ["parity", "narma2"], (100, 900, 300)
     result = rcsub.compare("photonic-chip", tasks, split=split, jobs=1, show_progress=False)
     assert [table.rows[0].versus_baseline for table in result.tables] == ["better", "better"]
+
+
+def test_tuning_can_send_inputs_faster_than_light_crosses_a_waveguide():
+    space = PhotonicChip().search_space()
+    fastest = PhotonicChip(
+        delay_ticks=space["delay_ticks"].high, hold_ticks=space["hold_ticks"].low
+    )
+    assert 280e-12 / fastest.device().duration == pytest.approx(12, rel=1e-3)
+
+
+def test_tuning_keeps_an_input_rate_that_was_given():
+    assert "delay_ticks" not in PhotonicChip(hold_ticks=3).search_space()

@@ -66,7 +66,8 @@ def test_feedback_settles_at_its_fixed_point():
 def by_the_method_of_steps(vortex, inputs, start):
     """Integrate r itself, slot by slot, reading the delayed r from earlier slots' interpolants."""
     mask = vortex.device(inputs.shape[1]).mask * CRITICAL
-    history, r, ends = [lambda t: [start]] * (vortex.nodes + vortex.shift), start, []
+    slots = vortex.delay_inputs * vortex.nodes + vortex.shift
+    history, r, ends = [lambda t: [start]] * slots, start, []
     for slot, drive in enumerate((vortex.current + (inputs + vortex.input_offset) @ mask).ravel()):
 
         def slope(t, r, drive=drive, past=history[slot]):
@@ -86,11 +87,10 @@ def test_the_open_loop_is_exact():
     np.testing.assert_allclose(radii(vortex, inputs, 0.3), expected, atol=1e-10, rtol=0)
 
 
-def test_the_closed_loop_converges_at_second_order():
-    vortex, inputs = (
-        Vortex(**STRONG, input_offset=0.8, nodes=5, shift=2),
-        rng().uniform(-1, 1, (6, 2)),
-    )
+@pytest.mark.parametrize("delay_inputs", [1, 2])
+def test_the_closed_loop_converges_at_second_order(delay_inputs):
+    vortex = Vortex(**STRONG, input_offset=0.8, nodes=5, shift=2, delay_inputs=delay_inputs)
+    inputs = rng().uniform(-1, 1, (6, 2))
     expected = by_the_method_of_steps(vortex, inputs, 0.3)
     errors = [
         np.abs(radii(vortex.replace(step=vortex.slot / steps), inputs, 0.3) - expected).max()
