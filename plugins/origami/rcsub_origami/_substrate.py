@@ -76,7 +76,7 @@ class Origami(rcsub.Equations):
         unit="rad",
         ge=0,
         lt=math.pi,
-        search=Range(0.02, 0.6, log=True),
+        search=Range(0.02, 0.8, log=True),
     )
     hold: float = param(
         0.014, "Time that one input is held.", unit="s", gt=0, search=Range(0.001, 0.035, log=True)
@@ -112,7 +112,7 @@ class Origami(rcsub.Equations):
         keys = "crease", "drag", "driven", "amplitude", "hold"
         points = (
             (0.11, 7.5, 0.06, 0.1, 0.008),
-            (0.006, 20, 0.1, 0.6, 0.001),
+            (0.006, 30, 0.15, 0.8, 0.001),
             (0.5, 50, 0.6, 0.6, 0.025),
         )
         return [dict(zip(keys, point, strict=True)) for point in points]

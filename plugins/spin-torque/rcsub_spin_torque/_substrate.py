@@ -172,8 +172,12 @@ class SpinTorque(rcsub.Substrate):
         }
 
     def starting_points(self) -> list[dict[str, Any]]:
-        """Firmly locked under a faint, quick input, which is nearly linear."""
-        return [{"current": 1.85, "microwave": 250.0, "input_phase": 0.07, "hold": 0.5}]
+        """A faint, quick input, which is nearly linear, and a wide swing at a high current."""
+        return [
+            {"current": 1.85, "microwave": 250.0, "input_phase": 0.07, "hold": 0.5},
+            {"current": 2.0, "microwave": 170.0, "microwave_ratio": 2.0}
+            | {"input_phase": 2.5, "hold": 2.5},
+        ]
 
     def halved_step(self) -> Self:
         return self.replace(step=self._duration / self._steps(self.input_field + self.coupling) / 2)

@@ -33,7 +33,7 @@ class NoisyQubits(rcsub.Substrate):
         unit="rad",
         ge=0,
         le=2 * math.pi,
-        search=Range(0.5, 3.14),
+        search=Range(0.2, 3.14),
     )
     input_scale: float = param(
         0.28,
