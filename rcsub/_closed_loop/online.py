@@ -1,8 +1,8 @@
 """Recursive least squares."""
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.linalg import blas
 
 from rcsub._base.arrays import Floats
 from rcsub._base.errors import must
@@ -31,8 +31,8 @@ class RLS:
         error: Floats = self(features) - np.asarray(target)
         if not np.isfinite(error).all():
             raise must("Each row and its target", "be finite", "not", "Check them for NaN")
-        gain = blas.dsymv(1.0, self._inverse, features)
+        gain = scipy.linalg.blas.dsymv(1.0, self._inverse, features)
         share = 1 / (1 + features @ gain)
-        self._inverse = blas.dsyr(-share, gain, a=self._inverse, overwrite_a=True)
+        self._inverse = scipy.linalg.blas.dsyr(-share, gain, a=self._inverse, overwrite_a=True)
         self.weights -= np.outer(share * gain, error)
         return error

@@ -7,7 +7,7 @@ from itertools import combinations_with_replacement, islice
 from typing import TypeAlias
 
 import numpy as np
-import scipy.linalg
+import scipy
 import xarray as xr
 from numpy.typing import ArrayLike
 

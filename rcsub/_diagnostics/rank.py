@@ -1,7 +1,7 @@
 """Kernel rank and generalisation rank: how many directions different histories span."""
 
 import numpy as np
-import scipy.linalg
+import scipy
 
 from rcsub._base.arrays import Floats
 from rcsub._base.seeds import stream

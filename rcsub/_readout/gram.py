@@ -9,8 +9,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import scipy.linalg
-from scipy.linalg import blas, lapack
+import scipy  # which loads its linear algebra only once a readout is fitted
 
 from rcsub._base.arrays import Floats
 
@@ -40,7 +39,8 @@ class Gram:
         rows = max(_BLOCK_ROWS, 2 * width)
         for block in (slice(first, first + rows) for first in range(0, count, rows)):
             centred = readings[block] - mean
-            squares = blas.dsyrk(1.0, centred.T, 1.0, squares, overwrite_c=True)  # its upper half
+            # BLAS adds to the upper half alone.
+            squares = scipy.linalg.blas.dsyrk(1.0, centred.T, 1.0, squares, overwrite_c=True)
             products += centred.T @ (targets[block] - level)
         return cls(count, mean, level, squares + np.triu(squares, 1).T, products)
 
@@ -92,7 +92,7 @@ class Gram:
         squares, products = other._about(self.mean, self.level)
 
         def solved(alpha: float, right: Floats) -> Floats:
-            return np.asarray(lapack.dptsv(diagonal + alpha, beside, right)[2])
+            return np.asarray(scipy.linalg.lapack.dptsv(diagonal + alpha, beside, right)[2])
 
         plain = solved(0.0, basis.T @ self.products)
         slope = 2 * basis.T @ (squares @ (basis @ plain) - products)
@@ -119,6 +119,7 @@ class Gram:
     @cached_property
     def _least_eigenvalue(self) -> float:
         """LAPACK's estimate of a lower bound."""
+        lapack = scipy.linalg.lapack
         factor, failed = lapack.dpotrf(self.squares)
         return 0.0 if failed else self._norm * float(lapack.dpocon(factor, self._norm)[0])
 
@@ -126,7 +127,7 @@ class Gram:
 def _tridiagonal(matrix: Floats) -> tuple[Floats, Floats, Floats]:
     """Q, and the two diagonals of T, in matrix = Q T Q'. It serves every penalty, as the
     eigenvectors would, at a third of their cost."""
-    size, basis = len(matrix), np.eye(len(matrix))
+    size, basis, lapack = len(matrix), np.eye(len(matrix)), scipy.linalg.lapack
     if size == 1:
         return basis, matrix[0], np.zeros(1)
     reflectors, diagonal, beside, scales, _ = lapack.dsytrd(matrix, lower=True, lwork=32 * size)

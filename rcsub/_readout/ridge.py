@@ -9,8 +9,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import scipy.linalg
-from scipy.linalg import lapack
+import scipy  # which loads its linear algebra only once a readout is fitted
 
 from rcsub._base.arrays import Floats
 
@@ -34,7 +33,7 @@ class Triangle:
     @classmethod
     def of(cls, design: Floats, targets: Floats) -> Self:
         """Factor `design`, which is overwritten."""
-        size = min(design.shape)
+        size, lapack = min(design.shape), scipy.linalg.lapack
         reflectors, blocks, _ = lapack.dgeqrt(min(_BLOCK, size), design, overwrite_a=True)
         projected, _ = lapack.dgemqrt(reflectors[:, :size], blocks, targets, trans="T")
         return cls(np.triu(reflectors[:size]), projected[:size].copy())
@@ -45,7 +44,7 @@ class Triangle:
         if rows < columns:
             pairs = (self.factor, other.factor), (self.projected, other.projected)
             return self.of(*map(np.vstack, pairs))
-        depth, block = len(other.factor), min(_BLOCK, columns)
+        depth, block, lapack = len(other.factor), min(_BLOCK, columns), scipy.linalg.lapack
         factor, reflectors, blocks, _ = lapack.dtpqrt(depth, block, self.factor, other.factor)
         projected, *_ = lapack.dtpmqrt(
             depth, reflectors, blocks, self.projected, other.projected, trans="T"

@@ -85,9 +85,11 @@ def checked_class(cls: Any, base: type[Model], demand: str) -> type[Model]:
 def registry() -> Registry:
     found = Registry()
     found.add(standard, "rcsub")
+    # Each look at a name or a version parses the package's whole description again.
+    named = functools.cache(lambda package: f"{package.name} {package.version}")
     # pluggy's own loader stops at the first failure, and skips a repeated entry-point name.
     for entry in sorted(metadata.entry_points(group="rcsub"), key=lambda entry: entry.name):
-        origin = f"{entry.dist.name} {entry.dist.version}" if entry.dist else entry.value
+        origin = named(entry.dist) if entry.dist else entry.value
         label = f"{entry.name} from {origin}"
         try:
             found.add(entry.load(), label)

@@ -1,7 +1,7 @@
 """What a recorded input is like. A drive that can be guessed makes any device look good."""
 
 import numpy as np
-import scipy.fft
+import scipy
 
 from rcsub._base.arrays import Floats, Indices
 from rcsub._base.errors import UsageError, must

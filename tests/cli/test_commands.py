@@ -16,7 +16,7 @@ def loaded_by(*arguments):
     script = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))\n"
     ran = python("-c", script + "from rcsub._cli import main; main()", *arguments)
     assert ran.returncode == 0
-    return {module.partition(".")[0] for module in ran.stderr.split()}
+    return set(ran.stderr.split())
 
 
 def test_help_loads_neither_numpy_nor_a_plugin():
@@ -32,6 +32,11 @@ def test_help_lists_every_command_once(cli):
 
 def test_list_loads_no_heavy_library():
     assert not loaded_by("list") & {"numba", "qutip", "jax", "matplotlib"}
+
+
+def test_a_stored_study_loads_nothing_that_only_computing_needs(cli):
+    cli("compare", "esn", *SHORT)
+    assert not loaded_by("compare", "esn", *SHORT) & {"numba", "scipy.linalg", "scipy.fft"}
 
 
 def test_bare_compare_runs_the_five_and_then_nothing(cli):
