@@ -70,7 +70,7 @@ class Salamander(rcsub.Equations):
         "w within the body, and between limbs.",
         unit="1/s",
         gt=0,
-        search=Range(1.5, 30, log=True),
+        search=Range(0.6, 30, log=True),
     )
     limb_coupling: float = param(30.0, "w from a limb to the body.", unit="1/s", ge=0)
     rate: float = param(
