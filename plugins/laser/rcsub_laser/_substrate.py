@@ -82,8 +82,9 @@ class Laser(rcsub.Equations):
         return (p.emission * THRESHOLD / CARRIER_LIFE) ** 0.5, 0.0
 
     def starting_points(self) -> list[dict[str, Any]]:
-        """A deep modulation, in a short loop and in one that remembers for longer."""
-        return [{"depth": 0.8}, {"depth": 0.8, "delay_inputs": 3}]
+        """A deep modulation in a short loop and in a long one, and a loop that hardly forgets."""
+        lasting = {"slot": 0.18, "pump": 1.02, "feedback": 22, "phase": 4.5, "detuning": -5}
+        return [{"depth": 0.8}, {"depth": 0.8, "delay_inputs": 3}, lasting]
 
     def own_noise(self) -> dict[str, Any]:
         return {"emission": 1e-6}

@@ -118,10 +118,11 @@ class Vortex(rcsub.Substrate):
         return space
 
     def starting_points(self) -> list[dict[str, Any]]:
-        """A nearly linear loop, a current that swings across the threshold, and a long loop."""
+        """Two nearly linear loops, a current that swings across the threshold, and a long loop."""
         currents = "current", "modulation", "feedback"
         points = (
             (4e-6, 2.2, 1, (2.27, 0.079, -2.5)),
+            (4e-6, 2.5, 2, (2.29, 0.055, -2.5)),
             (3e-7, 0.8, 1, (1.125, 0.75, 1.5)),
             (2e-6, 0.0, 3, (2.3, 0.75, -2.5)),
         )
