@@ -82,9 +82,10 @@ class Laser(rcsub.Equations):
         return (p.emission * THRESHOLD / CARRIER_LIFE) ** 0.5, 0.0
 
     def starting_points(self) -> list[dict[str, Any]]:
-        """A deep modulation in a short loop and in a long one, and a loop that hardly forgets."""
+        """A deep modulation in a weak loop and in a long one, and a loop that hardly forgets."""
+        weak = {"slot": 0.04, "pump": 1.01, "feedback": 10, "phase": 2, "detuning": 0.5}
         lasting = {"slot": 0.18, "pump": 1.02, "feedback": 22, "phase": 4.5, "detuning": -5}
-        return [{"depth": 0.8}, {"depth": 0.8, "delay_inputs": 3}, lasting]
+        return [weak | {"depth": 1.3}, {"depth": 0.8, "delay_inputs": 3}, lasting]
 
     def own_noise(self) -> dict[str, Any]:
         return {"emission": 1e-6}
