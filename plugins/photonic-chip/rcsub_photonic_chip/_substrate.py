@@ -103,7 +103,7 @@ class PhotonicChip(rcsub.Substrate):
         return self.length * self.group_index / LIGHT_SPEED / self.delay_ticks
 
     def search_space(self) -> dict[str, Any]:
-        """The usual ranges, with holds of up to four delays however fine the ticks are."""
+        """The usual ranges, with holds of up to four times its own `delay_ticks`."""
         space = super().search_space() | {"hold_ticks": Range(1, min(4 * self.delay_ticks, 10_000))}
         if "hold_ticks" in self.given:  # finer ticks would change the input rate that was chosen
             del space["delay_ticks"]
